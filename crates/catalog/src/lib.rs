@@ -1,0 +1,1 @@
+//! Which tables exist, and where their files are.

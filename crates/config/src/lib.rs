@@ -1,0 +1,1 @@
+//! Every setting once, and the files that set them.

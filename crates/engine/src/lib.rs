@@ -1,0 +1,1 @@
+//! Runs plans on executors that come and go.

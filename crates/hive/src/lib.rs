@@ -1,0 +1,1 @@
+//! HiveServer2 on the wire: transports, messages, row sets and a client.

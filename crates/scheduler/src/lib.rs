@@ -1,0 +1,1 @@
+//! Decides how many executors to hold and which task runs next.

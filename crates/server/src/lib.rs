@@ -1,0 +1,1 @@
+//! Sessions, operations and commands behind the SQL endpoint.

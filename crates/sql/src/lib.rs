@@ -1,0 +1,1 @@
+//! Spark SQL text to a DataFusion plan or a command.

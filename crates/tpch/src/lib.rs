@@ -1,0 +1,1 @@
+//! Generates TPC-H as Parquet, and knows its queries and answers.
