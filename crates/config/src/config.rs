@@ -1,0 +1,171 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{ConfigError, Fallback, Key, Notice, Origin, Problems, Scope, Setting, keys, redact};
+
+/// A value that somebody gave.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Entry {
+    /// As written. Pass it through [`redact`] before showing it.
+    pub value: String,
+    pub origin: Origin,
+}
+
+/// The values that were given, by key. Cloning is cheap, and a clone is independent.
+///
+/// Keys that no [`Setting`] declares are kept too, since SQL can read them back as variables.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Config {
+    entries: Arc<BTreeMap<String, Entry>>,
+}
+
+impl Config {
+    /// A configuration as `--conf` would make it.
+    pub fn from_pairs<K: AsRef<str>, V: AsRef<str>>(
+        pairs: impl IntoIterator<Item = (K, V)>,
+    ) -> Result<Self, Problems> {
+        let mut config = Self::default();
+        let errors: Vec<_> = pairs
+            .into_iter()
+            .filter_map(|(name, value)| {
+                config
+                    .set(name.as_ref(), value.as_ref(), Origin::CommandLine)
+                    .err()
+            })
+            .collect();
+        if errors.is_empty() {
+            Ok(config)
+        } else {
+            Err(Problems(errors))
+        }
+    }
+
+    pub fn get<T>(&self, key: &Key<T>) -> T {
+        match self.text(key.setting()) {
+            Some(text) => key.syntax.parse(text),
+            None => key.syntax.absent(),
+        }
+        .expect("`set` checks values, and a test checks defaults")
+    }
+
+    pub fn origin<T>(&self, key: &Key<T>) -> Origin {
+        self.entries
+            .get(key.name())
+            .map_or(Origin::Default, |entry| entry.origin.clone())
+    }
+
+    pub fn is_set<T>(&self, key: &Key<T>) -> bool {
+        self.entries.contains_key(key.name())
+    }
+
+    /// Checks and stores a value. A notice means that it was stored and will have no effect.
+    pub fn set(
+        &mut self,
+        name: &str,
+        value: &str,
+        origin: Origin,
+    ) -> Result<Option<Notice>, ConfigError> {
+        let value = value.trim();
+        let (stored_as, notice) = match keys::find(name) {
+            Some(setting) => {
+                admit(setting, name, value, &origin)?;
+                (setting.name, None)
+            }
+            None => (name, Notice::for_undeclared(name, &origin)),
+        };
+        let entry = Entry {
+            value: value.to_owned(),
+            origin,
+        };
+        Arc::make_mut(&mut self.entries).insert(stored_as.to_owned(), entry);
+        Ok(notice)
+    }
+
+    /// Gives a key the value that it has in `base`, or none.
+    pub fn reset(&mut self, name: &str, base: &Self) {
+        let name = canonical(name);
+        let entries = Arc::make_mut(&mut self.entries);
+        match base.entries.get(name) {
+            Some(entry) => entries.insert(name.to_owned(), entry.clone()),
+            None => entries.remove(name),
+        };
+    }
+
+    /// What was given for a key, under any of its names.
+    pub fn entry(&self, name: &str) -> Option<&Entry> {
+        self.entries.get(canonical(name))
+    }
+
+    /// Everything that was given, in the order of the keys.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
+        self.entries
+            .iter()
+            .map(|(name, entry)| (name.as_str(), entry))
+    }
+
+    /// The value in force as text: the one given, or else a fixed default.
+    pub fn text(&self, setting: &Setting) -> Option<&str> {
+        match (self.entries.get(setting.name), setting.default) {
+            (Some(entry), _) => Some(&entry.value),
+            (None, Fallback::Value(text)) => Some(text),
+            (None, Fallback::Described(_)) => None,
+        }
+    }
+
+    /// An error about settings that do not fit together, which says where each value came from:
+    /// `config.conflict("the minimum is above the maximum", &[MIN.setting(), MAX.setting()])`.
+    pub fn conflict(&self, problem: impl Into<String>, settings: &[&Setting]) -> ConfigError {
+        let values: Vec<_> = settings
+            .iter()
+            .map(|setting| self.describe(setting))
+            .collect();
+        ConfigError::Conflict {
+            problem: problem.into(),
+            values: values.join(", "),
+        }
+    }
+
+    /// `key=value (origin)`, for a message.
+    pub fn describe(&self, setting: &Setting) -> String {
+        let name = setting.name;
+        match (self.entries.get(name), setting.default) {
+            (Some(Entry { value, origin }), _) => {
+                format!("{name}={} ({origin})", redact(name, value))
+            }
+            (None, Fallback::Value(text)) => format!("{name}={text} (default)"),
+            (None, Fallback::Described(_)) => format!("{name} (not set)"),
+        }
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = self
+            .entries()
+            .map(|(name, entry)| (name, redact(name, &entry.value)));
+        f.debug_map().entries(shown).finish()
+    }
+}
+
+fn canonical(name: &str) -> &str {
+    keys::find(name).map_or(name, |setting| setting.name)
+}
+
+fn admit(setting: &Setting, name: &str, value: &str, origin: &Origin) -> Result<(), ConfigError> {
+    if origin.is_session() && setting.scope != Scope::Session {
+        return Err(ConfigError::WrongScope {
+            key: name.to_owned(),
+            scope: setting.scope,
+        });
+    }
+    if !setting.check.accepts(value) {
+        return Err(ConfigError::BadValue {
+            key: name.to_owned(),
+            value: redact(name, value).to_owned(),
+            accepted: setting.accepted(),
+            origin: origin.clone(),
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+use std::fmt;
+
+use crate::inert::{self, Inert};
+use crate::{Origin, keys};
+
+/// A key under one of these prefixes is meant as a setting. Any other is a variable.
+const PREFIXES: [&str; 3] = ["spark.", "kyuubi.", "slackwater."];
+/// Past this many edits, a suggestion misleads more often than it helps.
+const MAX_TYPOS: usize = 3;
+
+/// Says that a key has no effect, and what to do about it. It never holds the value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    key: String,
+    origin: Origin,
+    reason: Reason,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Reason {
+    Inert(Inert),
+    Unknown { nearest: Option<&'static str> },
+}
+
+impl Notice {
+    pub(crate) fn for_undeclared(key: &str, origin: &Origin) -> Option<Self> {
+        let reason = match inert::find(key) {
+            Some(inert) => Reason::Inert(inert),
+            None => {
+                let nearest = nearest(key);
+                let meant_as_setting = PREFIXES.iter().any(|prefix| key.starts_with(prefix));
+                (meant_as_setting || nearest.is_some()).then_some(Reason::Unknown { nearest })?
+            }
+        };
+        Some(Self {
+            key: key.to_owned(),
+            origin: origin.clone(),
+            reason,
+        })
+    }
+
+    /// One line for each notice, except that the keys that only tune a JVM share the last.
+    pub fn lines(notices: &[Self]) -> Vec<String> {
+        let (jvm, others): (Vec<_>, Vec<_>) = notices
+            .iter()
+            .partition(|notice| notice.reason == Reason::Inert(Inert::Jvm));
+        let mut lines: Vec<_> = others.iter().map(ToString::to_string).collect();
+        if !jvm.is_empty() {
+            let keys: Vec<_> = jvm
+                .iter()
+                .map(|notice| notice.key.escape_debug().to_string())
+                .collect();
+            lines.push(format!(
+                "no JVM runs here, so these have no effect and can go: {}",
+                keys.join(", ")
+            ));
+        }
+        lines
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} ", self.origin, self.key.escape_debug())?;
+        match self.reason {
+            Reason::Inert(inert) => write!(f, "has no effect: {}", inert.advice()),
+            Reason::Unknown { nearest: Some(name) } => {
+                write!(f, "is not a known setting and has no effect: did you mean {name}?")
+            }
+            Reason::Unknown { nearest: None } => {
+                f.write_str("is not a known setting and has no effect: remove it, or look for its counterpart with SET -v")
+            }
+        }
+    }
+}
+
+fn nearest(key: &str) -> Option<&'static str> {
+    let key = key.to_ascii_lowercase();
+    keys::all()
+        .flat_map(|setting| setting.names())
+        .filter(|name| name.len().abs_diff(key.len()) <= MAX_TYPOS)
+        .map(|name| (strsim::osa_distance(&key, &name.to_ascii_lowercase()), name))
+        .filter(|(typos, _)| *typos <= MAX_TYPOS)
+        .min()
+        .map(|(_, name)| name)
+}

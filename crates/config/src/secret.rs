@@ -1,0 +1,32 @@
+use url::Url;
+
+const REDACTED: &str = "*********(redacted)";
+const TELLTALES: [&str; 9] = [
+    "secret",
+    "password",
+    "token",
+    "credential",
+    "accesskey",
+    "access.key",
+    "access_key",
+    "account.key",
+    "private.key",
+];
+
+/// The value as it may be shown. As in Spark, a telltale word in the value counts as much as one
+/// in the key, which catches `jdbc:...?password=...`.
+pub fn redact<'a>(key: &str, value: &'a str) -> &'a str {
+    let has_telltale = |text: &str| {
+        let text = text.to_ascii_lowercase();
+        TELLTALES.iter().any(|word| text.contains(word))
+    };
+    let has_login = |text: &str| {
+        Url::parse(text.trim().trim_start_matches("jdbc:"))
+            .is_ok_and(|url| url.password().is_some())
+    };
+    if has_telltale(key) || has_telltale(value) || value.split(',').any(has_login) {
+        REDACTED
+    } else {
+        value
+    }
+}
