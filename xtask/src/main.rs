@@ -1,1 +1,38 @@
-fn main() {}
+//! Development tasks, run as `cargo xtask NAME`.
+
+mod binary;
+mod process;
+mod python;
+mod server;
+mod workspace;
+
+use anyhow::{Result, bail};
+use clap::Parser;
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Development tasks for slackwater
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {}
+
+impl Task {
+    async fn run(self) -> Result<()> {
+        match self {}
+    }
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let task = Task::parse();
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    // Dropping the task ends every `Process` that it holds.
+    tokio::select! {
+        result = task.run() => return result,
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+        _ = hangup.recv() => {}
+    }
+    bail!("interrupted")
+}

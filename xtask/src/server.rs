@@ -1,0 +1,73 @@
+//! `slackwater serve`, started on free loopback ports with a data folder of its own.
+
+use std::fs;
+use std::net::SocketAddr;
+
+use anyhow::{Context, Result};
+use slackwater_tpch::Dataset;
+use tempfile::TempDir;
+
+use crate::binary::Binary;
+use crate::process::{self, Process};
+
+const LOG: &str = "server.log";
+
+/// Dropping it stops the server, then removes its folder.
+pub struct Server {
+    process: Process,
+    dir: TempDir,
+    /// Where HiveServer2 listens.
+    pub address: SocketAddr,
+}
+
+impl Server {
+    /// Returns once the server accepts connections. Each of `settings` is `KEY=VALUE`.
+    pub async fn start(binary: &Binary, settings: &[String]) -> Result<Self> {
+        let dir = TempDir::with_prefix("slackwater-")?;
+        let mut command = binary.command();
+        command.args(["serve", "--port", "0", "--http-port", "0", "--data-dir"]);
+        command.arg(dir.path().join("data"));
+        for setting in settings {
+            command.args(["--conf", setting]);
+        }
+        let marker = "listening on jdbc:hive2://";
+        let (process, url) = Process::start(&mut command, &dir.path().join(LOG), marker).await?;
+        Ok(Self {
+            process,
+            dir,
+            address: address_in(&url)?,
+        })
+    }
+
+    /// The setting that lets SQL reach `dataset`.
+    pub fn allow(dataset: &Dataset) -> String {
+        format!(
+            "slackwater.storage.allowedLocations={}",
+            dataset.dir().display()
+        )
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// The process ids of its executors, as the operating system sees them.
+    pub fn executors(&self) -> Vec<u32> {
+        process::children(self.id(), |arguments| {
+            arguments.first().is_some_and(|a| a == "executor")
+        })
+    }
+
+    /// All that it has printed so far.
+    pub fn log(&self) -> Result<String> {
+        Ok(fs::read_to_string(self.dir.path().join(LOG))?)
+    }
+}
+
+/// The `HOST:PORT` that `text` starts with.
+fn address_in(text: &str) -> Result<SocketAddr> {
+    let address = text.split(['/', ' ', '\n']).next().unwrap_or(text);
+    address
+        .parse()
+        .with_context(|| format!("`{address}` is not an address"))
+}
