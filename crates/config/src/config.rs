@@ -92,6 +92,15 @@ impl Config {
         };
     }
 
+    /// This configuration, with the values of `stronger` in place of its own.
+    pub fn overlaid_with(&self, stronger: &Self) -> Self {
+        let mut entries = BTreeMap::clone(&self.entries);
+        entries.extend(BTreeMap::clone(&stronger.entries));
+        Self {
+            entries: Arc::new(entries),
+        }
+    }
+
     /// What was given for a key, under any of its names.
     pub fn entry(&self, name: &str) -> Option<&Entry> {
         self.entries.get(canonical(name))

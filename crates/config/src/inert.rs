@@ -143,6 +143,12 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
         Because("large results are always spooled to disk; remove it"),
     ),
     (
+        &["kyuubi.session.conf.*", "kyuubi.server.limit.*"],
+        Because(
+            "every client is an administrator and none is limited; restrict who can reach the port",
+        ),
+    ),
+    (
         &["kyuubi.operation.progress.enabled"],
         Because("progress is always reported; remove it"),
     ),

@@ -8,7 +8,7 @@ const PREFIXES: [&str; 3] = ["spark.", "kyuubi.", "slackwater."];
 /// Past this many edits, a suggestion misleads more often than it helps.
 const MAX_TYPOS: usize = 3;
 
-/// Says that a key has no effect, and what to do about it. It never holds the value.
+/// Says that something which was set has no effect, and what to do about it. It never holds the value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {
     key: String,
@@ -19,7 +19,11 @@ pub struct Notice {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Reason {
     Inert(Inert),
-    Unknown { nearest: Option<&'static str> },
+    /// The key is another name of one that was set there.
+    Displaces(Origin),
+    Unknown {
+        nearest: Option<&'static str>,
+    },
 }
 
 impl Notice {
@@ -32,11 +36,24 @@ impl Notice {
                 (meant_as_setting || nearest.is_some()).then_some(Reason::Unknown { nearest })?
             }
         };
-        Some(Self {
+        Some(Self::new(key, origin, reason))
+    }
+
+    pub(crate) fn displaces(key: &str, origin: &Origin, earlier: &Origin) -> Self {
+        Self::new(key, origin, Reason::Displaces(earlier.clone()))
+    }
+
+    pub(crate) fn not_per_user(key: &str, origin: &Origin) -> Self {
+        let advice = "all users share one server and one engine; set it without the user's name";
+        Self::new(key, origin, Reason::Inert(Inert::Because(advice)))
+    }
+
+    fn new(key: &str, origin: &Origin, reason: Reason) -> Self {
+        Self {
             key: key.to_owned(),
             origin: origin.clone(),
             reason,
-        })
+        }
     }
 
     /// One line for each notice, except that the keys that only tune a JVM share the last.
@@ -62,7 +79,8 @@ impl Notice {
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {} ", self.origin, self.key.escape_debug())?;
-        match self.reason {
+        match &self.reason {
+ Reason::Displaces(earlier) => write!(f, "is the same setting as the key at {earlier}, whose value it replaces: keep one"),
             Reason::Inert(inert) => write!(f, "has no effect: {}", inert.advice()),
             Reason::Unknown { nearest: Some(name) } => {
                 write!(f, "is not a known setting and has no effect: did you mean {name}?")

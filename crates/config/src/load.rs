@@ -1,0 +1,217 @@
+//! Builds the server's configuration from its files and its command line.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use crate::properties::{self, Property};
+use crate::{Config, ConfigError, Notice, Origin, Problems, Scope, keys};
+
+const SPARK_FILE: &str = "spark-defaults.conf";
+const KYUUBI_FILE: &str = "kyuubi-defaults.conf";
+
+/// Where settings come from, weakest first.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    /// The folder of `spark-defaults.conf`.
+    pub spark_dir: Option<PathBuf>,
+    /// The folder of `kyuubi-defaults.conf`.
+    pub kyuubi_dir: Option<PathBuf>,
+    /// `KEY=VALUE` texts from the command line.
+    pub arguments: Vec<String>,
+}
+
+/// What the administrator configured.
+#[derive(Clone, Debug, Default)]
+pub struct Defaults {
+    pub config: Config,
+    /// What `___user___.key` lines give the sessions of each user.
+    by_user: BTreeMap<String, Config>,
+}
+
+impl Defaults {
+    /// The configuration that a session of `user` starts from.
+    pub fn for_user(&self, user: &str) -> Config {
+        match self.by_user.get(user) {
+            Some(own) => self.config.overlaid_with(own),
+            None => self.config.clone(),
+        }
+    }
+}
+
+impl From<Config> for Defaults {
+    fn from(config: Config) -> Self {
+        Self {
+            config,
+            by_user: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Loaded {
+    pub defaults: Defaults,
+    /// Lines for the log about what has no effect.
+    pub notices: Vec<String>,
+}
+
+impl Sources {
+    /// Both files from `conf_dir`, or else from `SPARK_CONF_DIR` and `KYUUBI_CONF_DIR`.
+    pub fn new(conf_dir: Option<PathBuf>, arguments: Vec<String>) -> Self {
+        let dir = |variable| {
+            let from_environment = || env::var_os(variable).filter(|dir| !dir.is_empty());
+            conf_dir
+                .clone()
+                .or_else(|| from_environment().map(PathBuf::from))
+        };
+        Self {
+            spark_dir: dir("SPARK_CONF_DIR"),
+            kyuubi_dir: dir("KYUUBI_CONF_DIR"),
+            arguments,
+        }
+    }
+
+    /// Reads everything, so that one run reports every problem.
+    pub fn load(&self) -> Result<Loaded, Problems> {
+        let mut loader = Loader::default();
+        loader.read_files(self);
+        for (index, argument) in self.arguments.iter().enumerate() {
+            loader.given.push(parse_argument(index, argument));
+        }
+        loader.finish()
+    }
+}
+
+fn parse_argument(index: usize, argument: &str) -> Result<Property, ConfigError> {
+    match argument.split_once('=') {
+        Some((name, value)) if !name.trim().is_empty() => Ok(Property {
+            name: name.trim().to_owned(),
+            value: value.to_owned(),
+            origin: Origin::CommandLine,
+        }),
+        // The text is not repeated, since it may be a secret that lost its key.
+        _ => Err(ConfigError::Unreadable {
+            place: format!("--conf number {}", index + 1),
+            cause: "expected KEY=VALUE".to_owned(),
+        }),
+    }
+}
+
+#[derive(Default)]
+struct Loader {
+    given: Vec<Result<Property, ConfigError>>,
+    notices: Vec<String>,
+}
+
+impl Loader {
+    fn read_files(&mut self, sources: &Sources) {
+        let files = [
+            (&sources.spark_dir, SPARK_FILE),
+            (&sources.kyuubi_dir, KYUUBI_FILE),
+        ];
+        let mut dirs: Vec<_> = files.iter().filter_map(|(dir, _)| dir.as_ref()).collect();
+        dirs.dedup();
+        for dir in dirs {
+            if let Err(error) = fs::read_dir(dir) {
+                self.given.push(Err(unreadable(dir, &error)));
+                continue;
+            }
+            let names: Vec<_> = files
+                .iter()
+                .filter(|(own, _)| own.as_ref() == Some(dir))
+                .map(|(_, name)| *name)
+                .collect();
+            let found = names
+                .iter()
+                .filter(|name| self.read_file(&dir.join(name)))
+                .count();
+            if found == 0 {
+                let (dir, names) = (dir.display(), names.join(" or "));
+                self.notices.push(format!(
+                    "{dir} holds no {names}, so nothing is read from it"
+                ));
+            }
+        }
+    }
+
+    /// Returns whether the file exists.
+    fn read_file(&mut self, path: &Path) -> bool {
+        match fs::read(path) {
+            Ok(bytes) => self.given.extend(properties::parse(path, &bytes)),
+            Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => {
+                return false;
+            }
+            Err(error) => self.given.push(Err(unreadable(path, &error))),
+        }
+        true
+    }
+
+    fn finish(mut self) -> Result<Loaded, Problems> {
+        // As in Spark, only the last value of a key counts, so only that one is checked.
+        let last: HashMap<_, _> = (self.given.iter().enumerate())
+            .filter_map(|(index, given)| Some((given.as_ref().ok()?.name.as_str(), index)))
+            .collect();
+        let mut defaults = Defaults::default();
+        let (mut errors, mut notices) = (Vec::new(), Vec::new());
+        for (index, given) in self.given.iter().enumerate() {
+            let outcome = match given {
+                Ok(property) if last.get(property.name.as_str()) != Some(&index) => continue,
+                Ok(property) => apply(&mut defaults, property),
+                Err(error) => Err(error.clone()),
+            };
+            match outcome {
+                Ok(notice) => notices.extend(notice),
+                Err(error) => errors.push(error),
+            }
+        }
+        if !errors.is_empty() {
+            return Err(Problems(errors));
+        }
+        self.notices.extend(Notice::lines(&notices));
+        Ok(Loaded {
+            defaults,
+            notices: self.notices,
+        })
+    }
+}
+
+fn apply(defaults: &mut Defaults, property: &Property) -> Result<Option<Notice>, ConfigError> {
+    let Property {
+        name,
+        value,
+        origin,
+    } = property;
+    let Some((user, key)) = name
+        .strip_prefix("___")
+        .and_then(|rest| rest.split_once("___."))
+    else {
+        // Repeats of one name are gone, so an earlier value was given under another of the key's names.
+        let earlier = defaults
+            .config
+            .entry(name)
+            .filter(|earlier| earlier.value != value.trim());
+        let displaced = earlier
+            .filter(|_| *origin != Origin::CommandLine)
+            .map(|earlier| Notice::displaces(name, origin, &earlier.origin));
+        return Ok(defaults
+            .config
+            .set(name, value, origin.clone())?
+            .or(displaced));
+    };
+    if keys::find(key).is_some_and(|setting| setting.scope != Scope::Session) {
+        return Ok(Some(Notice::not_per_user(name, origin)));
+    }
+    defaults
+        .by_user
+        .entry(user.to_owned())
+        .or_default()
+        .set(key, value, origin.clone())
+}
+
+fn unreadable(path: &Path, error: &std::io::Error) -> ConfigError {
+    ConfigError::Unreadable {
+        place: path.display().to_string(),
+        cause: error.to_string(),
+    }
+}

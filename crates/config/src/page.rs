@@ -1,0 +1,86 @@
+//! Generates `docs/settings.md`.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::inert::INERT;
+use crate::{Fallback, SetBy, Setting, keys};
+
+const INTRODUCTION: &str = "\
+# Settings
+
+<!-- Generated from crates/config by `cargo xtask settings`. -->
+
+Spark's and Kyuubi's keys keep their names and their syntax. Later sources win:
+
+1. `spark-defaults.conf`, in `--conf-dir` or else `$SPARK_CONF_DIR`
+2. `kyuubi-defaults.conf`, in `--conf-dir` or else `$KYUUBI_CONF_DIR`
+3. `--conf KEY=VALUE`
+4. `___USER___.KEY` lines, for that user's sessions
+5. The connection: `jdbc:hive2://host:10009/db?KEY=VALUE;KEY=VALUE`
+6. `SET KEY=VALUE`, until `RESET`
+
+The last three apply only to keys of session scope. The others need a restart. `SET -v` shows each
+value with its origin and scope. Values that look like secrets are never shown.
+
+The files are Java properties files, so a `#` after a value is part of the value. A bad value stops
+the server at start, with its file, its line and the accepted forms.
+";
+
+const INERT_INTRODUCTION: &str = "
+## Keys without effect
+
+These are accepted, and each gets a line in the log. So does any other key that starts with
+`spark.`, `kyuubi.` or `slackwater.`. A key outside those is a variable for `${name}`.
+
+| Keys | Why, and what to do |
+|---|---|
+";
+
+/// Displays as the settings page, in Markdown.
+pub struct SettingsPage;
+
+impl Display for SettingsPage {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(INTRODUCTION)?;
+        for (topic, settings) in keys::TOPICS {
+            writeln!(
+                f,
+                "\n## {topic}\n\n| Key | Default | Scope | Meaning |\n|---|---|---|---|"
+            )?;
+            settings
+                .iter()
+                .try_for_each(|setting| write_row(f, setting))?;
+        }
+        f.write_str(INERT_INTRODUCTION)?;
+        INERT.iter().try_for_each(|(keys, inert)| {
+            writeln!(f, "| {} | {} |", code_list(keys), inert.advice())
+        })
+    }
+}
+
+fn write_row(f: &mut Formatter<'_>, setting: &Setting) -> fmt::Result {
+    let default = match setting.default {
+        Fallback::Value("") => "empty".to_owned(),
+        Fallback::Value(value) => format!("`{value}`"),
+        Fallback::Described(text) => text.to_owned(),
+    };
+    let who = match setting.set_by {
+        SetBy::Anyone => "",
+        SetBy::Administrator => ", administrator only",
+    };
+    let (name, scope) = (setting.name, setting.scope);
+    write!(
+        f,
+        "| `{name}` | {default} | {scope}{who} | {} Takes {}.",
+        setting.text(),
+        setting.accepted()
+    )?;
+    if !setting.aliases.is_empty() {
+        write!(f, " Also read from {}.", code_list(setting.aliases))?;
+    }
+    writeln!(f, " |")
+}
+
+fn code_list(names: &[&str]) -> String {
+    format!("`{}`", names.join("`, `"))
+}

@@ -1,0 +1,81 @@
+//! Java properties files, the format of both `*-defaults.conf`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use encoding_rs::UTF_8;
+use java_properties::{LineContent, PropertiesIter};
+
+use crate::{ConfigError, Origin};
+
+pub(crate) struct Property {
+    pub name: String,
+    pub value: String,
+    pub origin: Origin,
+}
+
+/// Each property in order, or what is wrong with its line.
+pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Vec<Result<Property, ConfigError>> {
+    let path: Arc<Path> = path.into();
+    let origin = |line| Origin::File {
+        path: Arc::clone(&path),
+        line,
+    };
+    let unreadable = |line, cause: &str| ConfigError::Unreadable {
+        place: origin(line).to_string(),
+        cause: cause.to_owned(),
+    };
+
+    // `decode` drops a byte order mark, and follows it if it says UTF-16.
+    let (text, _, malformed) = UTF_8.decode(bytes);
+    if text.contains('\0') {
+        return vec![Err(unreadable(
+            1,
+            "this is not a text file: save it as UTF-8",
+        ))];
+    }
+    // The parser would look for escapes in comments, and lose a last line that ends in `\`.
+    let text = blank_comments(&text) + "\n";
+
+    PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8)
+        .filter_map(|line| match line {
+            Err(error) => {
+                let cause = r"\u must be followed by four hex digits: write \\ for a backslash";
+                Some(Err(unreadable(error.line_number().unwrap_or(1), cause)))
+            }
+            Ok(line) => {
+                let number = line.line_number();
+                let LineContent::KVPair(name, value) = line.consume_content() else {
+                    return None;
+                };
+                let garbled = |text: &str| malformed && text.contains(char::REPLACEMENT_CHARACTER);
+                Some(if garbled(&name) || garbled(&value) {
+                    Err(unreadable(
+                        number,
+                        "this line is not UTF-8: save the file as UTF-8",
+                    ))
+                } else {
+                    Ok(Property {
+                        name,
+                        value,
+                        origin: origin(number),
+                    })
+                })
+            }
+        })
+        .collect()
+}
+
+/// Empties comment lines. A line that continues the one before it is no comment.
+fn blank_comments(text: &str) -> String {
+    let mut kept = String::with_capacity(text.len());
+    let mut continued = false;
+    for line in text.replace("\r\n", "\n").split(['\n', '\r']) {
+        let is_comment = !continued && line.trim_start().starts_with(['#', '!']);
+        let line = if is_comment { "" } else { line };
+        continued = line.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+        kept.push_str(line);
+        kept.push('\n');
+    }
+    kept
+}
