@@ -4,6 +4,7 @@ mod binary;
 mod process;
 mod python;
 mod server;
+mod settings;
 mod workspace;
 
 use anyhow::{Result, bail};
@@ -13,11 +14,16 @@ use tokio::signal::unix::{SignalKind, signal};
 /// Development tasks for slackwater
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
-enum Task {}
+enum Task {
+    /// Generate docs/settings.md
+    Settings,
+}
 
 impl Task {
     async fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Settings => settings::write_page().await,
+        }
     }
 }
 
