@@ -1,5 +1,7 @@
 //! The command line. Each subcommand has a file of its own, with its arguments and a `run`.
 
+mod tpch;
+
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
@@ -13,11 +15,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// A shared SQL endpoint that speaks HiveServer2 and Spark SQL
 #[derive(Parser)]
 #[command(name = "slackwater", version)]
-enum Command {}
+enum Command {
+    /// Generate TPC-H as Parquet, and print the SQL that registers it
+    Tpch(tpch::Tpch),
+}
 
 impl Command {
     fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Tpch(tpch) => tpch.run(),
+        }
     }
 }
 
