@@ -27,6 +27,9 @@ impl Server {
         let mut command = binary.command();
         command.args(["serve", "--port", "0", "--http-port", "0", "--data-dir"]);
         command.arg(dir.path().join("data"));
+        command
+            .env_remove("SPARK_CONF_DIR")
+            .env_remove("KYUUBI_CONF_DIR");
         for setting in settings {
             command.args(["--conf", setting]);
         }
@@ -45,6 +48,14 @@ impl Server {
             "slackwater.storage.allowedLocations={}",
             dataset.dir().display()
         )
+    }
+
+    pub fn http_address(&self) -> Result<SocketAddr> {
+        let log = self.log()?;
+        let (_, url) = log
+            .split_once("listening on http://")
+            .context("the server has no HTTP port")?;
+        address_in(url)
     }
 
     pub fn id(&self) -> u32 {

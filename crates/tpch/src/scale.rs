@@ -11,6 +11,7 @@ pub struct Scale(f64);
 impl Scale {
     /// The scale that has official answers.
     pub const ONE: Self = Self(1.0);
+    pub const TEN: Self = Self(10.0);
 
     /// From ten suppliers, as each part needs several, to the largest scale that TPC-H defines.
     const RANGE: RangeInclusive<f64> = 0.001..=100_000.0;
