@@ -1,0 +1,5 @@
+//! The answers to JDBC's metadata calls.
+
+mod pattern;
+
+pub use pattern::Pattern;

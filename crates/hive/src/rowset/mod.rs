@@ -1,0 +1,5 @@
+//! Arrow batches as HiveServer2 row sets.
+
+mod budget;
+
+pub use budget::FetchBudget;

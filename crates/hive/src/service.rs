@@ -1,0 +1,213 @@
+//! What a SQL server provides, in its own terms. The rest of this crate puts it on the wire.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, SchemaRef};
+use async_trait::async_trait;
+
+use crate::{ConnectionId, Error, FetchBudget, OperationHandle, Pattern, Result, SessionHandle};
+
+/// A SQL server as HiveServer2 clients see it.
+///
+/// Handles work from any connection, so calls about one session can overlap. When a client goes
+/// away, the future of its pending call is dropped wherever it waits.
+#[async_trait]
+pub trait Service: Send + Sync + 'static {
+    /// The product's name and version, as `GetInfo` reports them.
+    fn product(&self) -> Product;
+
+    /// Checks the credentials and opens a session.
+    async fn open_session(&self, request: OpenSession) -> Result<SessionHandle>;
+
+    async fn close_session(&self, session: SessionHandle) -> Result<()>;
+
+    /// Who a session belongs to. Also serves to check its handle.
+    async fn session_user(&self, session: SessionHandle) -> Result<String>;
+
+    /// A binary connection has ended. Comes once for each, promptly even if a call was pending,
+    /// and after that call's future was dropped.
+    async fn connection_closed(&self, connection: ConnectionId);
+
+    /// Starts a statement. In [`Mode::Sync`] it returns when the statement has ended, with its
+    /// error if it failed; in [`Mode::Async`] it returns at once and [`Self::status`] has the error.
+    async fn execute(&self, session: SessionHandle, request: Execute) -> Result<OperationHandle>;
+
+    /// Waits until the operation ends or the session's long-polling timeout passes.
+    async fn status(&self, operation: OperationHandle) -> Result<Status>;
+
+    async fn cancel(&self, operation: OperationHandle) -> Result<()>;
+
+    async fn close_operation(&self, operation: OperationHandle) -> Result<()>;
+
+    /// The result's columns. A statement without any is shown to clients as `Result STRING`.
+    async fn result_schema(&self, operation: OperationHandle) -> Result<SchemaRef>;
+
+    /// As many rows as `budget` admits, or fewer. Clients take no rows to mean the end.
+    async fn fetch_rows(
+        &self,
+        operation: OperationHandle,
+        orientation: Orientation,
+        budget: FetchBudget,
+    ) -> Result<Rows>;
+
+    /// Log lines, from a cursor of their own, whatever the operation's state. Never waits.
+    async fn fetch_logs(
+        &self,
+        operation: OperationHandle,
+        orientation: Orientation,
+        max_lines: usize,
+    ) -> Result<Vec<String>>;
+
+    /// Makes a finished operation whose result is `rows`. Every metadata call ends here.
+    async fn hold_result(
+        &self,
+        session: SessionHandle,
+        rows: RecordBatch,
+    ) -> Result<OperationHandle>;
+
+    /// The name of every schema.
+    async fn schemas(&self, session: SessionHandle) -> Result<Vec<String>>;
+
+    /// The tables and views that `filter` accepts, in any order.
+    async fn tables(&self, session: SessionHandle, filter: &TableFilter) -> Result<Vec<Table>>;
+
+    /// The same tables, each with its columns in order.
+    async fn columns(
+        &self,
+        session: SessionHandle,
+        filter: &TableFilter,
+    ) -> Result<Vec<(Table, Vec<TableColumn>)>>;
+
+    /// Every function.
+    async fn functions(&self, session: SessionHandle) -> Result<Vec<Function>>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Product {
+    pub name: String,
+    pub version: String,
+}
+
+/// Has no `Debug`, which keeps the password out of logs.
+#[derive(Clone)]
+pub struct OpenSession {
+    /// The transport's user (SASL or HTTP Basic) if it names one, otherwise the request's.
+    pub user: Option<String>,
+    /// From the same place as `user`.
+    pub password: Option<String>,
+    pub peer: SocketAddr,
+    /// `None` over HTTP, where sessions outlive connections.
+    pub connection: Option<ConnectionId>,
+    /// As sent: `use:database`, `set:hiveconf:KEY`, `set:hivevar:NAME` and bare keys.
+    pub configuration: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Execute {
+    pub statement: String,
+    pub mode: Mode,
+    /// Settings for this statement alone.
+    pub conf_overlay: BTreeMap<String, String>,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Sync,
+    Async,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Status {
+    pub state: State,
+    pub started: Option<SystemTime>,
+    pub completed: Option<SystemTime>,
+    pub progress: Option<Progress>,
+}
+
+/// There is no queued state, because Superset stops polling when it sees one.
+#[derive(Clone, Debug, PartialEq)]
+pub enum State {
+    Running,
+    Finished,
+    Canceled,
+    TimedOut,
+    Closed,
+    Failed(Error),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub total_tasks: u64,
+    pub completed_tasks: u64,
+    pub running_tasks: u64,
+    /// A few words to show beside the bar, such as `stage 2 of 5`.
+    pub summary: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Orientation {
+    Next,
+    /// The rows that come before those of the last fetch.
+    Prior,
+    /// Rewinds, then fetches.
+    First,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rows {
+    /// Needed even with no batches: an empty reply still has every column, typed.
+    pub schema: SchemaRef,
+    pub batches: Vec<RecordBatch>,
+    /// How many rows of the result come before these.
+    pub start_offset: u64,
+    /// The session's time zone, in which `TIMESTAMP` values are shown: `Europe/Paris` or `+01:00`.
+    pub time_zone: Arc<str>,
+}
+
+/// Which tables a metadata call asks about.
+#[derive(Clone, Debug)]
+pub struct TableFilter {
+    pub schema: Pattern,
+    pub table: Pattern,
+}
+
+impl TableFilter {
+    /// As in Spark, a temporary view has no schema and is listed under any schema pattern.
+    pub fn accepts(&self, schema: Option<&str>, table: &str) -> bool {
+        schema.is_none_or(|schema| self.schema.matches(schema)) && self.table.matches(table)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Table {
+    /// `None` for a temporary view.
+    pub schema: Option<String>,
+    pub name: String,
+    pub kind: TableKind,
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableKind {
+    Table,
+    View,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TableColumn {
+    pub name: String,
+    pub data_type: DataType,
+    pub nullable: bool,
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Function {
+    pub name: String,
+    pub description: String,
+}
