@@ -107,7 +107,7 @@ impl Config {
     }
 
     /// Everything that was given, in the order of the keys.
-    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = (&str, &Entry)> {
         self.entries
             .iter()
             .map(|(name, entry)| (name.as_str(), entry))
@@ -119,6 +119,14 @@ impl Config {
             (Some(entry), _) => Some(&entry.value),
             (None, Fallback::Value(text)) => Some(text),
             (None, Fallback::Described(_)) => None,
+        }
+    }
+
+    /// As [`Self::text`], for any key or alias, declared or not.
+    pub fn lookup(&self, name: &str) -> Option<&str> {
+        match keys::find(name) {
+            Some(setting) => self.text(setting),
+            None => self.entries.get(name).map(|entry| entry.value.as_str()),
         }
     }
 

@@ -149,6 +149,10 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
         ),
     ),
     (
+        &["spark.sql.variable.substitute"],
+        Because("variables are always substituted; to keep ${ in a string, write it as '$' || '{'"),
+    ),
+    (
         &["kyuubi.operation.progress.enabled"],
         Because("progress is always reported; remove it"),
     ),

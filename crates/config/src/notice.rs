@@ -27,7 +27,8 @@ enum Reason {
 }
 
 impl Notice {
-    pub(crate) fn for_undeclared(key: &str, origin: &Origin) -> Option<Self> {
+    /// What there is to say about a key that no setting declares. Nothing, for a variable.
+    pub fn for_undeclared(key: &str, origin: &Origin) -> Option<Self> {
         let reason = match inert::find(key) {
             Some(inert) => Reason::Inert(inert),
             None => {

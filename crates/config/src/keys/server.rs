@@ -2,9 +2,7 @@ use std::time::Duration;
 
 use super::INT_MAX;
 use crate::key::settings;
-use crate::syntax::{
-    Boolean, Choice, Integer, KyuubiDuration, List, SparkDuration, Text, TimeUnit,
-};
+use crate::syntax::{Choice, Integer, KyuubiDuration, List, SparkDuration, Text, TimeUnit};
 
 /// The ways in which Kyuubi and HiveServer2 let clients prove who they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,14 +129,6 @@ settings! {
         name: "hive.server2.long.polling.timeout",
         syntax: SparkDuration { unit: TimeUnit::Milliseconds, min: 0 },
         default: "5000ms",
-        scope: Session,
-    }
-
-    /// Whether `${name}` in a statement is replaced by the variable or setting of that name.
-    VARIABLE_SUBSTITUTION: bool {
-        name: "spark.sql.variable.substitute",
-        syntax: Boolean,
-        default: "true",
         scope: Session,
     }
 }
