@@ -1,5 +1,7 @@
 //! A failure as HiveServer2 reports it.
 
+use arrow::error::ArrowError;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -31,5 +33,11 @@ impl Error {
     pub fn with_info(mut self, line: impl Into<String>) -> Self {
         self.info_messages.push(line.into());
         self
+    }
+}
+
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
+        Self::new(error.to_string())
     }
 }

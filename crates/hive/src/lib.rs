@@ -1,20 +1,29 @@
 //! HiveServer2 on the wire: transports, messages, row sets and a client.
 //!
-//! A server implements [`Service`]. Then `serve(listener, service)` answers SASL PLAIN, NOSASL and
-//! HTTP on one `TcpListener` until its future is dropped, and
-//! `HttpEndpoint::new(service, local_address).handle(peer, request)` answers one HTTP request.
+//! A server implements [`Service`] and hands it to [`serve`], which answers SASL PLAIN, NOSASL and
+//! HTTP on one port. [`HttpEndpoint`] mounts HTTP mode in another HTTP server. [`Client`] is the
+//! other end. No Thrift type leaves this crate.
 
+mod client;
 mod error;
 mod handle;
 mod metadata;
+mod protocol;
 mod rowset;
+mod server;
 mod service;
+mod sql_type;
+mod thrift;
+mod transport;
 
+pub use client::{Client, ClientError, Column, JdbcUrl, Operation, QueryResult, Row, Value};
 pub use error::{Error, Result};
 pub use handle::{ConnectionId, OperationHandle, SessionHandle};
-pub use metadata::Pattern;
+pub use metadata::{Listing, Pattern};
 pub use rowset::FetchBudget;
+pub use server::{HttpEndpoint, serve, serve_connection};
 pub use service::{
     Execute, Function, Mode, OpenSession, Orientation, Product, Progress, Rows, Service, State,
     Status, Table, TableColumn, TableFilter, TableKind,
 };
+pub use sql_type::SqlType;

@@ -1,5 +1,9 @@
 //! The name patterns of metadata calls.
 
+use crate::{Error, Result};
+
+const MAX_PATTERN_BYTES: usize = 4096;
+
 /// A JDBC search pattern: `%` is any text, `_` any character, and `\` escapes the next one.
 ///
 /// Spark hands patterns on to a regular expression, so clients also send `.*` or `*` for any text
@@ -18,8 +22,12 @@ enum Token {
 
 impl Pattern {
     /// An absent or empty pattern matches everything.
-    pub fn new(pattern: Option<&str>) -> Self {
+    pub(crate) fn parse(pattern: Option<&str>) -> Result<Self> {
         let pattern = pattern.filter(|text| !text.is_empty()).unwrap_or("%");
+        if pattern.len() > MAX_PATTERN_BYTES {
+            let message = format!("A name pattern may be at most {MAX_PATTERN_BYTES} bytes long");
+            return Err(Error::new(message).with_sql_state("HY090"));
+        }
         let mut chars = pattern.chars().flat_map(char::to_lowercase).peekable();
         let mut alternatives = Vec::new();
         let mut tokens = Vec::new();
@@ -34,7 +42,7 @@ impl Pattern {
             }
         }
         alternatives.push(tokens);
-        Self { alternatives }
+        Ok(Self { alternatives })
     }
 
     pub fn matches(&self, name: &str) -> bool {
@@ -89,7 +97,7 @@ mod tests {
             ("caf_", "CAFÉ", true),
             ("(", "(", true),
         ] {
-            let matched = Pattern::new(Some(pattern)).matches(name);
+            let matched = Pattern::parse(Some(pattern)).unwrap().matches(name);
             assert_eq!(matched, expected, "{pattern:?} on {name:?}");
         }
     }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use arrow::array::{Array, AsArray, OffsetSizeTrait, RecordBatch};
+use arrow::array::{Array, AsArray, GenericListViewArray, OffsetSizeTrait, RecordBatch};
 use arrow::datatypes::{ArrowNativeType, DataType};
 use arrow::downcast_dictionary_array;
 
-const MAX_REPLY_BYTES: usize = 16 << 20;
+const REPLY_BYTES: usize = 16 << 20;
 
 /// The room left in one reply, in rows and in bytes on the wire.
 ///
@@ -22,7 +22,7 @@ impl FetchBudget {
     pub fn new(max_rows: usize) -> Self {
         Self {
             rows: max_rows,
-            bytes: MAX_REPLY_BYTES,
+            bytes: REPLY_BYTES,
             untouched: true,
         }
     }
@@ -74,6 +74,8 @@ fn wire_size(array: &dyn Array, rows: Range<usize>) -> usize {
         DataType::FixedSizeBinary(width) => count * width.as_usize(),
         DataType::List(_) => list_size::<i32>(array, rows),
         DataType::LargeList(_) => list_size::<i64>(array, rows),
+        DataType::ListView(_) => list_view_size::<i32>(array, rows),
+        DataType::LargeListView(_) => list_view_size::<i64>(array, rows),
         DataType::FixedSizeList(_, width) => {
             let items = rows.start * width.as_usize()..rows.end * width.as_usize();
             wire_size(array.as_fixed_size_list().values(), items)
@@ -102,6 +104,20 @@ fn wire_size(array: &dyn Array, rows: Range<usize>) -> usize {
 fn list_size<O: OffsetSizeTrait>(array: &dyn Array, rows: Range<usize>) -> usize {
     let list = array.as_list::<O>();
     wire_size(list.values(), span(list.offsets(), rows))
+}
+
+fn list_view_size<O: OffsetSizeTrait>(array: &dyn Array, rows: Range<usize>) -> usize {
+    let list = array.as_list_view::<O>();
+    rows.map(|row| wire_size(list.values(), viewed_items(list, row)))
+        .sum()
+}
+
+pub(super) fn viewed_items<O: OffsetSizeTrait>(
+    list: &GenericListViewArray<O>,
+    row: usize,
+) -> Range<usize> {
+    let start = list.value_offset(row).as_usize();
+    start..start + list.value_size(row).as_usize()
 }
 
 /// Where the contents of `rows` lie among an array's values.

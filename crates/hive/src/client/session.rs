@@ -1,0 +1,311 @@
+//! One session, and what can be asked of it.
+
+use std::collections::BTreeMap;
+
+use super::channel::Channel;
+use super::value::decode_rows;
+use super::{ClientError, Column, JdbcUrl, QueryResult, Row};
+use crate::protocol::*;
+use crate::thrift::{DecodeError, Wire};
+use crate::{Execute, Listing, Mode, Orientation, Product, State, Status};
+
+type Result<T> = std::result::Result<T, ClientError>;
+
+const FETCH_SIZE: usize = 10_000;
+
+/// An open session. Dropping it closes the connection; [`Client::close`] also ends the session.
+///
+/// The future of a call may be dropped. The next call on a binary transport then waits for the
+/// server to finish the abandoned one, so cancel through a [`Client::second_connection`].
+pub struct Client {
+    channel: Channel,
+    session: TSessionHandle,
+}
+
+/// A statement or a metadata result on the server.
+#[derive(Clone)]
+pub struct Operation(TOperationHandle);
+
+impl Operation {
+    fn request(&self) -> TOperationReq {
+        let operation = self.0.clone();
+        TOperationReq { operation }
+    }
+}
+
+impl Client {
+    /// Opens a session at a [`JdbcUrl`].
+    pub async fn connect(url: &str) -> Result<Self> {
+        Self::open(url.parse()?).await
+    }
+
+    pub async fn open(url: JdbcUrl) -> Result<Self> {
+        let request = TOpenSessionReq {
+            protocol: TProtocolVersion::V10,
+            username: Some(url.credentials.user.clone()),
+            password: Some(url.credentials.password.clone()),
+            configuration: Some(url.configuration.clone()),
+        };
+        let mut channel = Channel::open(url).await?;
+        let reply: TOpenSessionResp = channel.call("OpenSession", request).await?;
+        let session = required(reply.session, "the session handle")?;
+        Ok(Self { channel, session })
+    }
+
+    /// Another way into the same session, for use while this one waits.
+    pub async fn second_connection(&self) -> Result<Self> {
+        Ok(Self {
+            channel: Channel::open(self.channel.url.clone()).await?,
+            session: self.session.clone(),
+        })
+    }
+
+    pub async fn close(mut self) -> Result<()> {
+        let session = self.session.clone();
+        self.command("CloseSession", TSessionReq { session }).await
+    }
+
+    /// Runs a statement to its end, as JDBC does, and returns all of its rows.
+    pub async fn query(&mut self, sql: &str) -> Result<QueryResult> {
+        let operation = self.start(sql).await?;
+        self.collect(&operation).await
+    }
+
+    /// Starts a statement without waiting for it.
+    pub async fn start(&mut self, sql: &str) -> Result<Operation> {
+        let request = Execute {
+            statement: sql.to_owned(),
+            mode: Mode::Async,
+            conf_overlay: BTreeMap::new(),
+            timeout: None,
+        };
+        self.execute(request).await
+    }
+
+    /// The timeout is rounded up to whole seconds.
+    pub async fn execute(&mut self, request: Execute) -> Result<Operation> {
+        let request = TExecuteStatementReq {
+            session: self.session.clone(),
+            statement: request.statement,
+            conf_overlay: Some(request.conf_overlay),
+            run_async: Some(request.mode == Mode::Async),
+            timeout_seconds: (request.timeout).map(|timeout| timeout.as_secs_f64().ceil() as i64),
+        };
+        self.begin("ExecuteStatement", request).await
+    }
+
+    /// One long poll.
+    pub async fn status(&mut self, operation: &Operation) -> Result<Status> {
+        let request = TGetOperationStatusReq {
+            operation: operation.0.clone(),
+            get_progress: Some(true),
+        };
+        let reply: TGetOperationStatusResp =
+            self.channel.call("GetOperationStatus", request).await?;
+        Ok(reply.into())
+    }
+
+    /// Waits for the operation to end, and fails unless it succeeded.
+    pub async fn wait(&mut self, operation: &Operation) -> Result<()> {
+        self.watch(operation, |_| {}).await
+    }
+
+    /// As [`Self::wait`], showing `observe` each status on the way.
+    pub async fn watch(
+        &mut self,
+        operation: &Operation,
+        mut observe: impl FnMut(&Status),
+    ) -> Result<()> {
+        loop {
+            let status = self.status(operation).await?;
+            observe(&status);
+            match status.state {
+                State::Running => {}
+                State::Finished => return Ok(()),
+                State::Canceled | State::Closed => return Err(ClientError::Canceled),
+                State::TimedOut => return Err(ClientError::TimedOut),
+                State::Failed(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    /// Waits for the operation, fetches every row, and closes it whatever happened.
+    pub async fn collect(&mut self, operation: &Operation) -> Result<QueryResult> {
+        let result = self.wait_and_fetch(operation).await;
+        let closed = self.close_operation(operation).await;
+        result.and_then(|result| closed.map(|()| result))
+    }
+
+    async fn wait_and_fetch(&mut self, operation: &Operation) -> Result<QueryResult> {
+        self.wait(operation).await?;
+        let columns = self.result_columns(operation).await?;
+        let mut rows = Vec::new();
+        loop {
+            let page = self.fetch(operation, Orientation::Next, FETCH_SIZE).await?;
+            if page.is_empty() {
+                return Ok(QueryResult { columns, rows });
+            }
+            rows.extend(page);
+        }
+    }
+
+    pub async fn result_columns(&mut self, operation: &Operation) -> Result<Vec<Column>> {
+        let reply: TGetResultSetMetadataResp = self
+            .channel
+            .call("GetResultSetMetadata", operation.request())
+            .await?;
+        let columns = required(reply.schema, "the schema")?.columns.into_iter();
+        let columns = columns.map(|column| Column {
+            sql_type: (&column.type_desc).into(),
+            name: column.name,
+        });
+        Ok(columns.collect())
+    }
+
+    /// Up to `max_rows` rows of a finished operation. None at all means the end.
+    pub async fn fetch(
+        &mut self,
+        operation: &Operation,
+        orientation: Orientation,
+        max_rows: usize,
+    ) -> Result<Vec<Row>> {
+        self.fetch_results(operation, orientation, max_rows, None)
+            .await
+    }
+
+    /// The log lines that have not been fetched yet.
+    pub async fn logs(&mut self, operation: &Operation) -> Result<Vec<String>> {
+        let fetch = self.fetch_results(operation, Orientation::Next, FETCH_SIZE, Some(FETCH_LOGS));
+        Ok(fetch
+            .await?
+            .iter()
+            .flatten()
+            .map(ToString::to_string)
+            .collect())
+    }
+
+    async fn fetch_results(
+        &mut self,
+        operation: &Operation,
+        orientation: Orientation,
+        max_rows: usize,
+        fetch_type: Option<i16>,
+    ) -> Result<Vec<Row>> {
+        let request = TFetchResultsReq {
+            operation: operation.0.clone(),
+            orientation: orientation.into(),
+            max_rows: max_rows.try_into().unwrap_or(i64::MAX),
+            fetch_type,
+        };
+        let reply: TFetchResultsResp = self.channel.call("FetchResults", request).await?;
+        Ok(decode_rows(required(reply.results, "the row set")?)?)
+    }
+
+    pub async fn cancel(&mut self, operation: &Operation) -> Result<()> {
+        self.command("CancelOperation", operation.request()).await
+    }
+
+    pub async fn close_operation(&mut self, operation: &Operation) -> Result<()> {
+        self.command("CloseOperation", operation.request()).await
+    }
+
+    async fn command(&mut self, method: &str, request: impl Wire) -> Result<()> {
+        self.channel
+            .call::<TStatusResp>(method, request)
+            .await
+            .map(drop)
+    }
+
+    async fn begin(&mut self, method: &str, request: impl Wire) -> Result<Operation> {
+        let reply: TOperationResp = self.channel.call(method, request).await?;
+        required(reply.operation, "the operation handle").map(Operation)
+    }
+}
+
+/// Metadata calls. Their arguments are JDBC patterns, in which `%` matches everything.
+impl Client {
+    pub async fn product(&mut self) -> Result<Product> {
+        Ok(Product {
+            name: self.info(TGetInfoType::DBMS_NAME).await?,
+            version: self.info(TGetInfoType::DBMS_VER).await?,
+        })
+    }
+
+    async fn info(&mut self, info_type: TGetInfoType) -> Result<String> {
+        let session = self.session.clone();
+        let request = TGetInfoReq { session, info_type };
+        match self
+            .channel
+            .call::<TGetInfoResp>("GetInfo", request)
+            .await?
+            .value
+        {
+            TGetInfoValue::String(text) => Ok(text),
+            _ => required(None, "the text of GetInfo"),
+        }
+    }
+
+    pub async fn schemas(&mut self, schema: &str) -> Result<QueryResult> {
+        let request = TSearchReq {
+            session: self.session.clone(),
+            schema: Some(schema.to_owned()),
+            name: None,
+        };
+        self.metadata("GetSchemas", request).await
+    }
+
+    /// `kinds` may hold `TABLE` and `VIEW`; none means both.
+    pub async fn tables(
+        &mut self,
+        schema: &str,
+        table: &str,
+        kinds: &[&str],
+    ) -> Result<QueryResult> {
+        let request = TGetTablesReq {
+            session: self.session.clone(),
+            schema: Some(schema.to_owned()),
+            table: Some(table.to_owned()),
+            table_types: Some(kinds.iter().map(ToString::to_string).collect()),
+        };
+        self.metadata("GetTables", request).await
+    }
+
+    pub async fn columns(
+        &mut self,
+        schema: &str,
+        table: &str,
+        column: &str,
+    ) -> Result<QueryResult> {
+        let request = TGetColumnsReq {
+            session: self.session.clone(),
+            schema: Some(schema.to_owned()),
+            table: Some(table.to_owned()),
+            column: Some(column.to_owned()),
+        };
+        self.metadata("GetColumns", request).await
+    }
+
+    pub async fn functions(&mut self, name: &str) -> Result<QueryResult> {
+        let request = TSearchReq {
+            session: self.session.clone(),
+            schema: None,
+            name: Some(name.to_owned()),
+        };
+        self.metadata("GetFunctions", request).await
+    }
+
+    pub async fn list(&mut self, listing: Listing) -> Result<QueryResult> {
+        let session = self.session.clone();
+        self.metadata(listing.method(), TSessionReq { session })
+            .await
+    }
+
+    async fn metadata(&mut self, method: &str, request: impl Wire) -> Result<QueryResult> {
+        let operation = self.begin(method, request).await?;
+        self.collect(&operation).await
+    }
+}
+
+fn required<T>(field: Option<T>, name: &'static str) -> Result<T> {
+    Ok(field.ok_or(DecodeError::Missing(name))?)
+}

@@ -1,0 +1,243 @@
+//! Each HiveServer2 method in terms of a [`Service`].
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use arrow::array::RecordBatch;
+
+use crate::metadata::{self, Listing};
+use crate::protocol::*;
+use crate::transport::Credentials;
+use crate::{
+    ConnectionId, Error, Execute, FetchBudget, Mode, OpenSession, OperationHandle, Pattern, Result,
+    Service, SessionHandle, TableFilter, rowset,
+};
+
+/// Hive's JDBC driver takes its fetch size from the reply to OpenSession.
+const FETCH_SIZE_KEY: &str = "hive.server2.thrift.resultset.default.fetch.size";
+const DEFAULT_FETCH_SIZE: u32 = 1000;
+const MAX_LOG_LINES: usize = 10_000;
+
+const DONE: TStatusResp = TStatusResp {
+    status: TStatus::OK,
+};
+
+/// Whoever is at the other end of a connection or an HTTP request.
+pub(super) struct Caller<'a> {
+    pub(super) service: &'a dyn Service,
+    pub(super) peer: SocketAddr,
+    pub(super) connection: Option<ConnectionId>,
+    pub(super) credentials: Option<Credentials>,
+}
+
+impl Caller<'_> {
+    pub(super) async fn open_session(&self, request: TOpenSessionReq) -> TOpenSessionResp {
+        let protocol = request.protocol.min(TProtocolVersion::V11);
+        let fetch_size = (request.configuration.as_ref())
+            .and_then(|settings| settings.get(&format!("set:hiveconf:{FETCH_SIZE_KEY}")))
+            .and_then(|size| size.parse().ok().filter(|&size| size > 0))
+            .unwrap_or(DEFAULT_FETCH_SIZE);
+        let (status, session) = match self.new_session(request).await {
+            Ok(session) => (TStatus::OK, Some(session.into())),
+            Err(error) => (error.into(), None),
+        };
+        TOpenSessionResp {
+            status,
+            protocol,
+            session,
+            configuration: Some([(FETCH_SIZE_KEY.to_owned(), fetch_size.to_string())].into()),
+        }
+    }
+
+    async fn new_session(&self, request: TOpenSessionReq) -> Result<SessionHandle> {
+        if request.protocol < TProtocolVersion::V6 {
+            let message = "The client is too old: protocol V6 (Hive 0.13) or later is needed";
+            return Err(Error::new(message).with_sql_state("08004"));
+        }
+        let (user, password) = match self.credentials.clone() {
+            Some(given) if !given.user.is_empty() => (Some(given.user), Some(given.password)),
+            _ => (request.username, request.password),
+        };
+        let request = OpenSession {
+            user: user.filter(|user| !user.is_empty()),
+            password,
+            peer: self.peer,
+            connection: self.connection,
+            configuration: request.configuration.unwrap_or_default(),
+        };
+        self.service.open_session(request).await
+    }
+
+    pub(super) async fn close_session(&self, request: TSessionReq) -> Result<TStatusResp> {
+        self.service.close_session(request.session.into()).await?;
+        Ok(DONE)
+    }
+
+    /// Connection pools name their application this way, and fail if the call does.
+    pub(super) async fn set_client_info(&self, request: TSessionReq) -> Result<TStatusResp> {
+        self.service.session_user(request.session.into()).await?;
+        Ok(DONE)
+    }
+
+    pub(super) async fn info(&self, request: TGetInfoReq) -> TGetInfoResp {
+        let user = self.service.session_user(request.session.into()).await;
+        let product = self.service.product();
+        let (status, value) =
+            match user.and_then(|user| metadata::info(request.info_type, product, user)) {
+                Ok(value) => (TStatus::OK, value),
+                Err(error) => (error.into(), TGetInfoValue::String(String::new())),
+            };
+        TGetInfoResp { status, value }
+    }
+
+    pub(super) async fn execute(&self, request: TExecuteStatementReq) -> Result<TOperationResp> {
+        let seconds = request.timeout_seconds.filter(|&seconds| seconds > 0);
+        let execute = Execute {
+            statement: request.statement,
+            mode: match request.run_async {
+                Some(true) => Mode::Async,
+                _ => Mode::Sync,
+            },
+            conf_overlay: request.conf_overlay.unwrap_or_default(),
+            // Capped, so that adding it to the present time cannot overflow.
+            timeout: seconds.map(|s| Duration::from_secs(s.unsigned_abs().min(u32::MAX.into()))),
+        };
+        let operation = self
+            .service
+            .execute(request.session.into(), execute)
+            .await?;
+        Ok(TOperationResp::new(
+            operation,
+            TOperationType::EXECUTE_STATEMENT,
+        ))
+    }
+
+    pub(super) async fn status(
+        &self,
+        request: TGetOperationStatusReq,
+    ) -> Result<TGetOperationStatusResp> {
+        let mut status = self.service.status(request.operation.into()).await?;
+        status
+            .progress
+            .take_if(|_| request.get_progress != Some(true));
+        Ok(status.into())
+    }
+
+    pub(super) async fn query_id(&self, request: TOperationReq) -> TGetQueryIdResp {
+        let query_id = OperationHandle::from(request.operation).to_string();
+        TGetQueryIdResp { query_id }
+    }
+
+    pub(super) async fn cancel(&self, request: TOperationReq) -> Result<TStatusResp> {
+        self.service.cancel(request.operation.into()).await?;
+        Ok(DONE)
+    }
+
+    pub(super) async fn close_operation(&self, request: TOperationReq) -> Result<TStatusResp> {
+        self.service
+            .close_operation(request.operation.into())
+            .await?;
+        Ok(DONE)
+    }
+
+    pub(super) async fn result_schema(
+        &self,
+        request: TOperationReq,
+    ) -> Result<TGetResultSetMetadataResp> {
+        let schema = self.service.result_schema(request.operation.into()).await?;
+        Ok(TGetResultSetMetadataResp {
+            status: TStatus::OK,
+            schema: Some(rowset::describe(&schema)),
+        })
+    }
+
+    pub(super) async fn fetch(&self, request: TFetchResultsReq) -> Result<TFetchResultsResp> {
+        let operation = request.operation.into();
+        let orientation = request.orientation.try_into()?;
+        // No rows would mean the end of the result, so zero can only stand for the default.
+        let max_rows = (usize::try_from(request.max_rows).ok())
+            .filter(|&rows| rows > 0)
+            .unwrap_or(DEFAULT_FETCH_SIZE as usize);
+        let results = if request.fetch_type == Some(FETCH_LOGS) {
+            let max_lines = max_rows.min(MAX_LOG_LINES);
+            rowset::encode_lines(
+                &self
+                    .service
+                    .fetch_logs(operation, orientation, max_lines)
+                    .await?,
+            )
+        } else {
+            let budget = FetchBudget::new(max_rows);
+            rowset::encode(
+                &self
+                    .service
+                    .fetch_rows(operation, orientation, budget)
+                    .await?,
+            )?
+        };
+        Ok(TFetchResultsResp {
+            status: TStatus::OK,
+            // As Spark does: clients fetch until a reply is empty.
+            has_more_rows: Some(false),
+            results: Some(results),
+        })
+    }
+
+    pub(super) async fn schemas(&self, request: TSearchReq) -> Result<TOperationResp> {
+        let session = request.session.into();
+        let pattern = Pattern::parse(request.schema.as_deref())?;
+        let rows = metadata::schemas(self.service.schemas(session).await?, &pattern)?;
+        self.hold(session, rows, TOperationType::GET_SCHEMAS).await
+    }
+
+    pub(super) async fn tables(&self, request: TGetTablesReq) -> Result<TOperationResp> {
+        let session = request.session.into();
+        let filter = table_filter(request.schema, request.table)?;
+        let tables = self.service.tables(session, &filter).await?;
+        let rows = metadata::tables(tables, &request.table_types.unwrap_or_default())?;
+        self.hold(session, rows, TOperationType::GET_TABLES).await
+    }
+
+    pub(super) async fn columns(&self, request: TGetColumnsReq) -> Result<TOperationResp> {
+        let session = request.session.into();
+        let filter = table_filter(request.schema, request.table)?;
+        let pattern = Pattern::parse(request.column.as_deref())?;
+        let rows = metadata::columns(self.service.columns(session, &filter).await?, &pattern)?;
+        self.hold(session, rows, TOperationType::GET_COLUMNS).await
+    }
+
+    pub(super) async fn functions(&self, request: TSearchReq) -> Result<TOperationResp> {
+        let session = request.session.into();
+        let pattern = Pattern::parse(request.name.as_deref())?;
+        let rows = metadata::functions(self.service.functions(session).await?, &pattern)?;
+        self.hold(session, rows, TOperationType::GET_FUNCTIONS)
+            .await
+    }
+
+    pub(super) async fn listing(
+        &self,
+        request: TSessionReq,
+        listing: Listing,
+    ) -> Result<TOperationResp> {
+        let (rows, operation_type) = (listing.rows()?, listing.operation_type());
+        self.hold(request.session.into(), rows, operation_type)
+            .await
+    }
+
+    async fn hold(
+        &self,
+        session: SessionHandle,
+        rows: RecordBatch,
+        operation_type: TOperationType,
+    ) -> Result<TOperationResp> {
+        let operation = self.service.hold_result(session, rows).await?;
+        Ok(TOperationResp::new(operation, operation_type))
+    }
+}
+
+fn table_filter(schema: Option<String>, table: Option<String>) -> Result<TableFilter> {
+    Ok(TableFilter {
+        schema: Pattern::parse(schema.as_deref())?,
+        table: Pattern::parse(table.as_deref())?,
+    })
+}
