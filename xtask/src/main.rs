@@ -1,5 +1,6 @@
 //! Development tasks, run as `cargo xtask NAME`.
 
+mod bench;
 mod binary;
 mod process;
 mod python;
@@ -17,12 +18,15 @@ use tokio::signal::unix::{SignalKind, signal};
 enum Task {
     /// Generate docs/settings.md
     Settings,
+    /// Measure slackwater against Spark Thrift Server, on every core that this process may use
+    Bench(bench::Bench),
 }
 
 impl Task {
     async fn run(self) -> Result<()> {
         match self {
             Self::Settings => settings::write_page().await,
+            Self::Bench(bench) => bench.run().await,
         }
     }
 }

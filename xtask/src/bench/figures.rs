@@ -1,0 +1,56 @@
+//! What one engine was measured to do.
+
+use std::time::Duration;
+
+use slackwater_tpch::Query;
+
+/// A field is empty when its scenario did not run.
+#[derive(Default)]
+pub struct Figures {
+    pub start: Option<Duration>,
+    pub idle_bytes: Option<u64>,
+    pub select_one: Option<Duration>,
+    pub cold_query: Option<Duration>,
+    pub warm_query: Option<Duration>,
+    pub tpch: Vec<(Query, Duration)>,
+    pub back_to_zero: Option<Wait>,
+    pub bursts: Option<Bursts>,
+    pub bursts_with_short_timeouts: Option<Bursts>,
+    pub static_pipeline: Option<Pipeline>,
+    pub dynamic_pipeline: Option<Pipeline>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Wait {
+    Ended(Duration),
+    GaveUp(Duration),
+}
+
+#[derive(Clone, Copy)]
+pub struct Bursts {
+    pub core_time: Duration,
+    pub mean_latency: Duration,
+}
+
+/// Runs order by wall time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pipeline {
+    pub wall_time: Duration,
+    pub held: Duration,
+    pub busy: Duration,
+}
+
+impl Figures {
+    /// The time of all 22 queries, if all of them ran.
+    pub fn tpch_total(&self) -> Option<Duration> {
+        let complete = self.tpch.len() == Query::all().count();
+        complete.then(|| self.tpch.iter().map(|(_, time)| time).sum())
+    }
+}
+
+/// Of an even number of samples, the greater of the middle two.
+pub fn median<T: Ord>(mut samples: Vec<T>) -> Option<T> {
+    samples.sort();
+    let middle = samples.len() / 2;
+    samples.into_iter().nth(middle)
+}

@@ -1,0 +1,152 @@
+//! Spark Thrift Server on a standalone cluster of one worker, with every port on loopback.
+
+use std::ffi::OsString;
+use std::fs;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use super::engine::Resources;
+use crate::process::{self, Process};
+use crate::python::{SPARK_VERSION, Venv};
+use crate::workspace::Workspace;
+
+const HOST: &str = "127.0.0.1";
+
+/// Warnings, which cost Spark less than its default, and the lines that say a daemon is ready.
+const LOGGING: &str = "
+rootLogger.level = warn
+rootLogger.appenderRef.console.ref = console
+appender.console.type = Console
+appender.console.name = console
+appender.console.target = SYSTEM_ERR
+logger.deploy.name = org.apache.spark.deploy
+logger.deploy.level = info
+logger.server.name = org.apache.spark.sql.hive.thriftserver.HiveThriftServer2
+logger.server.level = info
+";
+
+const DEFAULTS: &str = "
+spark.driver.host 127.0.0.1
+spark.driver.bindAddress 127.0.0.1
+spark.master.rest.enabled false
+spark.ui.enabled false
+spark.dynamicAllocation.enabled true
+spark.sql.shuffle.partitions 16
+";
+
+pub struct Spark {
+    home: PathBuf,
+    logs: PathBuf,
+}
+
+/// The fields are in the order in which they must be dropped.
+pub struct ThriftServer {
+    pub driver: Process,
+    pub worker: Process,
+    _master: Process,
+    _dir: TempDir,
+    pub address: SocketAddr,
+    /// When the driver was launched. A cluster is there before its applications, so the start of
+    /// the master and the worker is not counted.
+    pub launched: Instant,
+}
+
+impl Spark {
+    pub async fn install(workspace: &Workspace) -> Result<Self> {
+        let home = Venv::open(workspace).await?.spark_home().await?;
+        Ok(Self {
+            home,
+            logs: workspace.cache("spark-logs")?,
+        })
+    }
+
+    pub async fn version(&self) -> Result<String> {
+        let java = std::env::var_os("JAVA_HOME")
+            .map_or("java".into(), |home| PathBuf::from(home).join("bin/java"));
+        let java = process::output(Command::new(java).arg("--version")).await?;
+        Ok(format!(
+            "Spark {SPARK_VERSION} on {}",
+            java.lines().next().unwrap_or_default()
+        ))
+    }
+
+    pub async fn start(&self, resources: &Resources, settings: &[String]) -> Result<ThriftServer> {
+        let dir = TempDir::with_prefix("spark-")?;
+        fs::write(dir.path().join("log4j2.properties"), LOGGING)?;
+        fs::write(dir.path().join("spark-defaults.conf"), DEFAULTS)?;
+        let script = |name: &str| {
+            let mut command = Command::new(self.home.join("bin").join(name));
+            command
+                .current_dir(&dir)
+                .env("SPARK_HOME", &self.home)
+                .env("SPARK_LOCAL_IP", HOST);
+            for folder in ["SPARK_CONF_DIR", "SPARK_LOCAL_DIRS", "SPARK_WORKER_DIR"] {
+                command.env(folder, dir.path());
+            }
+            command
+        };
+        let daemon = |class: &str| {
+            let mut command = script("spark-class");
+            command.args([class, "--host", HOST, "--port", "0", "--webui-port", "0"]);
+            command
+        };
+
+        let mut command = daemon("org.apache.spark.deploy.master.Master");
+        let log = self.logs.join("master.log");
+        let (master, url) = Process::start(&mut command, &log, "Starting Spark master at").await?;
+
+        let mut command = daemon("org.apache.spark.deploy.worker.Worker");
+        command.args([
+            "--cores",
+            &resources.cores.to_string(),
+            "--memory",
+            &resources.memory,
+            &url,
+        ]);
+        let log = self.logs.join("worker.log");
+        let (worker, _) = Process::start(&mut command, &log, "Successfully registered").await?;
+
+        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+        let mut command = script("spark-submit");
+        command.args(["--master", &url]);
+        for setting in settings {
+            command.args(["--conf", setting]);
+        }
+        command
+            .args([
+                "--class",
+                "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2",
+            ])
+            .arg("spark-internal")
+            .args([
+                "--hiveconf",
+                &format!("hive.server2.thrift.bind.host={HOST}"),
+            ])
+            .args([
+                "--hiveconf",
+                &format!("hive.server2.thrift.port={}", address.port()),
+            ]);
+        let log = self.logs.join("driver.log");
+        let launched = Instant::now();
+        let (driver, _) = Process::start(&mut command, &log, "HiveThriftServer2 started").await?;
+        Ok(ThriftServer {
+            driver,
+            worker,
+            _master: master,
+            _dir: dir,
+            address,
+            launched,
+        })
+    }
+}
+
+pub fn is_executor(arguments: &[OsString]) -> bool {
+    arguments
+        .iter()
+        .any(|argument| argument == "org.apache.spark.executor.CoarseGrainedExecutorBackend")
+}
