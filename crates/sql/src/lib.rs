@@ -1,1 +1,22 @@
-//! Spark SQL text to a DataFusion plan or a command.
+//! Spark SQL text to a DataFusion plan, or to a command as data.
+//!
+//! [`parse`] gives a [`Statement`], and a [`Planner`] turns its query into a plan. Both recurse, so
+//! they and whatever optimises or runs the plan need a stack of [`STACK_BYTES`].
+
+mod command;
+mod error;
+mod limits;
+mod planner;
+mod session;
+mod syntax;
+mod variables;
+
+pub use command::{Command, CreateView, ExplainMode, NamePattern, ObjectName, Query, Statement};
+pub use error::SqlError;
+pub use limits::{MAX_STATEMENT_BYTES, STACK_BYTES};
+pub use planner::{PlannedQuery, Planner, Substitute, TemporaryViews};
+pub use session::{function_names, session_state};
+pub use syntax::parse;
+
+/// The name of the one catalog.
+pub const CATALOG_NAME: &str = "spark_catalog";

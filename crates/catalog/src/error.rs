@@ -1,0 +1,91 @@
+use std::path::PathBuf;
+
+use crate::TableName;
+
+/// Why the catalog refused. The text leaves out the [class](Self::class).
+#[derive(Debug, thiserror::Error)]
+pub enum CatalogError {
+    #[error("The schema `{0}` cannot be found.")]
+    DatabaseNotFound(String),
+    #[error("Cannot create schema `{0}` because it already exists.")]
+    DatabaseExists(String),
+    #[error("Cannot drop the schema `{0}` because it contains objects. Add CASCADE to drop them.")]
+    DatabaseNotEmpty(String),
+    #[error("The schema `{0}` is reserved: it cannot be created or dropped.")]
+    ReservedDatabase(String),
+    #[error("The table or view {0} cannot be found.")]
+    TableNotFound(TableName),
+    #[error("Cannot create table or view {0} because it already exists.")]
+    TableExists(TableName),
+    #[error("{name} is a {found}. Use DROP {found} to drop it.")]
+    WrongKind {
+        name: TableName,
+        found: &'static str,
+    },
+    #[error("`{0}` is not a valid name for a table or schema. Use letters, digits and _.")]
+    InvalidName(String),
+    #[error("The column `{0}` already exists.")]
+    DuplicateColumn(String),
+    #[error("The partition column `{0}` is not among the table's columns.")]
+    UnknownPartitionColumn(String),
+    #[error(
+        "The location {0} is outside the folders that SQL may read. An administrator can allow \
+         it with --conf slackwater.storage.allowedLocations={0}"
+    )]
+    LocationNotAllowed(PathBuf),
+    #[error("The location {0} belongs to the server itself, and SQL may never read it.")]
+    PrivateLocation(PathBuf),
+    #[error("Path does not exist: {0}.")]
+    PathNotFound(PathBuf),
+    #[error("Unable to infer a schema: {0} holds no Parquet file. List the columns instead.")]
+    NoFiles(PathBuf),
+    #[error("{0} is not supported.")]
+    Unsupported(String),
+    #[error("Cannot read {path}: {reason}")]
+    Unreadable { path: PathBuf, reason: String },
+    #[error(
+        "The catalog {path} has format {found}, but this release reads formats up to \
+         {supported}. Run the newer release that wrote it."
+    )]
+    NewerFormat {
+        path: PathBuf,
+        found: u32,
+        supported: u32,
+    },
+    #[error("The catalog holds a damaged entry: {0}")]
+    Damaged(#[from] serde_json::Error),
+    #[error("The catalog file failed: {0}")]
+    Store(#[from] rusqlite::Error),
+}
+
+impl CatalogError {
+    /// Spark's error class, or ours where Spark has none.
+    pub fn class(&self) -> &'static str {
+        match self {
+            Self::DatabaseNotFound(_) => "SCHEMA_NOT_FOUND",
+            Self::DatabaseExists(_) => "SCHEMA_ALREADY_EXISTS",
+            Self::DatabaseNotEmpty(_) => "SCHEMA_NOT_EMPTY",
+            Self::TableNotFound(_) => "TABLE_OR_VIEW_NOT_FOUND",
+            Self::TableExists(_) => "TABLE_OR_VIEW_ALREADY_EXISTS",
+            Self::WrongKind { .. } => "WRONG_COMMAND_FOR_OBJECT_TYPE",
+            Self::InvalidName(_) => "INVALID_SCHEMA_OR_RELATION_NAME",
+            Self::DuplicateColumn(_) => "COLUMN_ALREADY_EXISTS",
+            Self::UnknownPartitionColumn(_) => "COLUMN_NOT_DEFINED_IN_TABLE",
+            Self::LocationNotAllowed(_) | Self::PrivateLocation(_) => "LOCATION_NOT_ALLOWED",
+            Self::PathNotFound(_) => "PATH_NOT_FOUND",
+            Self::NoFiles(_) => "UNABLE_TO_INFER_SCHEMA",
+            Self::Unsupported(_) | Self::ReservedDatabase(_) => "UNSUPPORTED_FEATURE",
+            Self::Unreadable { .. } => "FAILED_READ_FILE",
+            Self::NewerFormat { .. } | Self::Damaged(_) | Self::Store(_) => "INTERNAL_ERROR",
+        }
+    }
+
+    pub(crate) fn unreadable(path: impl Into<PathBuf>, reason: impl ToString) -> Self {
+        Self::Unreadable {
+            path: path.into(),
+            reason: reason.to_string(),
+        }
+    }
+}
+
+pub(crate) type Result<T, E = CatalogError> = std::result::Result<T, E>;

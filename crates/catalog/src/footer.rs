@@ -1,0 +1,204 @@
+//! What a Parquet file's footer says about its columns, remembered between queries.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::common::stats::Precision;
+use datafusion::common::{ColumnStatistics, ScalarValue, Statistics};
+use datafusion::datasource::physical_plan::parquet::metadata::DFParquetMetadata;
+use datafusion::execution::cache::default_cache::DefaultCache;
+use datafusion::execution::cache::{Cache, CacheValue};
+use datafusion::parquet::arrow::parquet_to_arrow_schema;
+use datafusion::parquet::basic::Type as PhysicalType;
+use datafusion::parquet::file::metadata::ParquetMetaDataReader;
+use object_store::ObjectMeta;
+use object_store::path::Path;
+
+use crate::error::{CatalogError, Result};
+use crate::listing::DataFile;
+use crate::{Column, types};
+
+const CACHE_BYTES: usize = 64 << 20;
+
+/// The footers read most recently.
+pub struct Footers(DefaultCache<Path, Footer>);
+
+#[derive(Clone)]
+pub struct Footer {
+    file: ObjectMeta,
+    schema: SchemaRef,
+    statistics: Arc<Statistics>,
+}
+
+impl Footers {
+    pub fn new() -> Self {
+        Self(DefaultCache::new(CACHE_BYTES))
+    }
+
+    pub fn get(&self, file: &DataFile) -> Result<Footer> {
+        let key = &file.meta.location;
+        if let Some(footer) = self.0.get(key).filter(|footer| footer.file == file.meta) {
+            return Ok(footer);
+        }
+        let footer =
+            Footer::read(file).map_err(|error| CatalogError::unreadable(&file.path, error))?;
+        self.0.put(key, footer.clone());
+        Ok(footer)
+    }
+}
+
+impl CacheValue for Footer {
+    fn size(&self) -> usize {
+        let bound = |bound: &Precision<ScalarValue>| bound.get_value().map_or(0, ScalarValue::size);
+        let columns = self.statistics.column_statistics.iter();
+        let statistics =
+            columns.map(|c| size_of_val(c) + bound(&c.min_value) + bound(&c.max_value));
+        size_of::<Self>() + self.schema.fields().size() + statistics.sum::<usize>()
+    }
+}
+
+impl Footer {
+    fn read(file: &DataFile) -> datafusion::error::Result<Self> {
+        let metadata = ParquetMetaDataReader::new().parse_and_finish(&File::open(&file.path)?)?;
+        let header = metadata.file_metadata();
+        let schema = Arc::new(parquet_to_arrow_schema(
+            header.schema_descr(),
+            header.key_value_metadata(),
+        )?);
+        let statistics = DFParquetMetadata::statistics_from_parquet_metadata(&metadata, &schema)?;
+        let mut leaves = header
+            .schema_descr()
+            .columns()
+            .iter()
+            .map(|leaf| leaf.physical_type());
+        let fields: Vec<_> = schema
+            .fields()
+            .iter()
+            .map(|field| label_int96(field, &mut leaves))
+            .collect();
+        Ok(Self {
+            file: file.meta.clone(),
+            schema: Arc::new(Schema::new(fields)),
+            statistics: Arc::new(statistics),
+        })
+    }
+
+    pub fn rows(&self) -> Precision<usize> {
+        self.statistics.num_rows
+    }
+
+    pub fn columns(&self) -> Result<Vec<Column>> {
+        let column = |field: &Field| match types::canonical(field.data_type()) {
+            Some(data_type) => Ok(Column::new(field.name(), data_type)),
+            None => Err(CatalogError::Unsupported(format!(
+                "The type {} of the Parquet column `{}`",
+                field.data_type(),
+                field.name()
+            ))),
+        };
+        self.schema
+            .fields()
+            .iter()
+            .map(|field| column(field))
+            .collect()
+    }
+
+    /// This file's name for a table's column, and its statistics as values of the table's type.
+    pub fn find<'a>(&'a self, column: &'a Field) -> Result<(&'a str, ColumnStatistics), String> {
+        let fields = self
+            .schema
+            .fields()
+            .iter()
+            .zip(&self.statistics.column_statistics);
+        let mut matches = fields.filter(|(field, _)| types::same_name(field.name(), column.name()));
+        let Some((field, statistics)) = matches.next() else {
+            return Ok((
+                column.name(),
+                ColumnStatistics::new_unknown().with_null_count(self.rows()),
+            ));
+        };
+        if matches.next().is_some() {
+            return Err(format!("it has several columns named `{}`", column.name()));
+        }
+        let (stored, wanted) = (field.data_type(), column.data_type());
+        let readable = types::canonical(stored).zip(types::canonical(wanted));
+        if !readable.is_some_and(|(stored, wanted)| can_read(&stored, &wanted)) {
+            let (stored, wanted) = (types::name(stored), types::name(wanted));
+            return Err(format!(
+                "its column `{}` is {stored}, but the table's is {wanted}",
+                field.name()
+            ));
+        }
+        if stored.is_nested() {
+            // Parquet counts nulls by leaf, which says nothing of the whole value.
+            return Ok((
+                field.name(),
+                ColumnStatistics::new_unknown().with_byte_size(statistics.byte_size),
+            ));
+        }
+        let convert = |bound: &Precision<ScalarValue>| match bound.cast_to(wanted) {
+            // Parquet leaves NaN out of the bounds, while to Spark it is the largest value.
+            Ok(bound) if wanted.is_floating() => bound.to_inexact(),
+            converted => converted.unwrap_or_default(),
+        };
+        let (min_value, max_value) = (
+            convert(&statistics.min_value),
+            convert(&statistics.max_value),
+        );
+        Ok((
+            field.name(),
+            ColumnStatistics {
+                min_value,
+                max_value,
+                ..statistics.clone()
+            },
+        ))
+    }
+}
+
+/// Gives TIMESTAMP to what is stored as INT96, which Arrow takes for a time without a zone.
+fn label_int96(field: &Field, leaves: &mut impl Iterator<Item = PhysicalType>) -> Field {
+    let mut child = |field: &Arc<Field>| Arc::new(label_int96(field, leaves));
+    let data_type = match field.data_type() {
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+            DataType::List(child(item))
+        }
+        DataType::Map(entries, sorted) => DataType::Map(child(entries), *sorted),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(child).collect()),
+        leaf => match leaves.next() {
+            Some(PhysicalType::INT96) => types::timestamp(),
+            _ => leaf.clone(),
+        },
+    };
+    Field::new(field.name(), data_type, true)
+}
+
+/// Whether a column stored as one canonical type can be read as another without changing a value.
+fn can_read(stored: &DataType, wanted: &DataType) -> bool {
+    use DataType::*;
+    match (stored, wanted) {
+        (Null, _)
+        | (Int8, Int16)
+        | (Int8 | Int16, Int32)
+        | (Int8 | Int16 | Int32, Int64 | Float64)
+        | (Float32, Float64)
+        | (Utf8 | Binary, Utf8 | Binary)
+        | (Timestamp(..), Timestamp(..))
+        | (Date32, Timestamp(_, None)) => true,
+        (Decimal128(p1, s1), Decimal128(p2, s2)) => s1 <= s2 && *p1 as i8 - s1 <= *p2 as i8 - s2,
+        (List(stored), List(wanted)) | (Map(stored, _), Map(wanted, _)) => {
+            can_read(stored.data_type(), wanted.data_type())
+        }
+        // Nested fields are matched by exact name: another spelling would read as NULL.
+        (Struct(stored), Struct(wanted)) => wanted.iter().all(|wanted| {
+            let found = stored
+                .iter()
+                .find(|field| types::same_name(field.name(), wanted.name()));
+            found.is_none_or(|f| {
+                f.name() == wanted.name() && can_read(f.data_type(), wanted.data_type())
+            })
+        }),
+        _ => stored == wanted,
+    }
+}

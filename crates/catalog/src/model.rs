@@ -1,0 +1,222 @@
+//! What the catalog holds. The serialised field names are part of the file format.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::path::PathBuf;
+
+use datafusion::arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{CatalogError, Result};
+use crate::types;
+
+/// A table's or view's full name, in lower case.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TableName {
+    pub database: String,
+    pub table: String,
+}
+
+impl TableName {
+    pub fn new(database: &str, table: &str) -> Self {
+        Self {
+            database: database.to_lowercase(),
+            table: table.to_lowercase(),
+        }
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`.`{}`", self.database, self.table)
+    }
+}
+
+/// What to do when the thing to create is already there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfExists {
+    Fail,
+    Ignore,
+    /// Only a view replaces a view; anything else fails.
+    Replace,
+}
+
+/// What to do when the thing to drop is not there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfMissing {
+    Fail,
+    Ignore,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropBehavior {
+    Restrict,
+    Cascade,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Database {
+    pub name: String,
+    pub comment: Option<String>,
+    /// `None` stands for the database's folder in the warehouse.
+    pub location: Option<PathBuf>,
+    pub owner: String,
+    pub properties: BTreeMap<String, String>,
+}
+
+/// A column. All are nullable, as in Spark's file tables.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    pub name: String,
+    pub data_type: DataType,
+    /// `varchar(5)` for a string column declared so.
+    pub declared_type: Option<String>,
+    pub comment: Option<String>,
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
+        Self {
+            name: name.into(),
+            data_type,
+            declared_type: None,
+            comment: None,
+        }
+    }
+
+    /// The type as DESCRIBE shows it.
+    pub fn type_name(&self) -> String {
+        self.declared_type
+            .clone()
+            .unwrap_or_else(|| types::name(&self.data_type))
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        types::same_name(&self.name, name)
+    }
+}
+
+/// A table or a view.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    pub name: TableName,
+    /// Partition columns come last.
+    #[serde(rename = "schema", with = "crate::schema_json")]
+    pub columns: Vec<Column>,
+    pub kind: TableKind,
+    pub comment: Option<String>,
+    pub owner: String,
+    /// Seconds since the epoch.
+    pub created: i64,
+    pub properties: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum TableKind {
+    /// An external table: its files are never changed or deleted.
+    Parquet {
+        location: PathBuf,
+        partition_columns: Vec<String>,
+    },
+    View(View),
+}
+
+/// A view's query, with what it needs to keep its meaning in any session.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct View {
+    pub text: String,
+    /// The database in which the query's unqualified names are found.
+    pub database: String,
+    /// The query's own name for each of the view's columns.
+    pub query_columns: Vec<String>,
+    pub ansi: bool,
+    pub time_zone: String,
+}
+
+impl Table {
+    pub fn is_view(&self) -> bool {
+        matches!(self.kind, TableKind::View(_))
+    }
+
+    /// The data columns, then the partition columns.
+    pub fn split_columns(&self) -> (&[Column], &[Column]) {
+        let partitions = match &self.kind {
+            TableKind::Parquet {
+                partition_columns, ..
+            } => partition_columns.len(),
+            TableKind::View(_) => 0,
+        };
+        self.columns
+            .split_at(self.columns.len().saturating_sub(partitions))
+    }
+}
+
+/// What CREATE DATABASE says.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NewDatabase {
+    pub name: String,
+    pub comment: Option<String>,
+    pub location: Option<String>,
+    pub properties: BTreeMap<String, String>,
+}
+
+/// What `CREATE TABLE ... USING parquet` says.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NewTable {
+    /// Empty to take the columns from the files.
+    pub columns: Vec<Column>,
+    /// Empty to take the partition columns from the folders.
+    pub partition_columns: Vec<String>,
+    /// A path or a `file:` URI. A relative path starts at the database's folder.
+    pub location: String,
+    pub comment: Option<String>,
+    pub properties: BTreeMap<String, String>,
+}
+
+/// A view whose query has been checked.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewView {
+    pub columns: Vec<Column>,
+    pub view: View,
+    pub comment: Option<String>,
+    pub properties: BTreeMap<String, String>,
+}
+
+impl NewView {
+    /// The view as an entry. A session keeps a temporary one under an empty database name.
+    pub fn into_table(self, name: TableName, owner: &str) -> Result<Table> {
+        let Self {
+            columns,
+            view,
+            comment,
+            properties,
+        } = self;
+        check_distinct(&columns)?;
+        let (kind, owner) = (TableKind::View(view), owner.into());
+        Ok(Table {
+            name,
+            columns,
+            kind,
+            comment,
+            owner,
+            created: now(),
+            properties,
+        })
+    }
+}
+
+pub(crate) fn now() -> i64 {
+    chrono::Utc::now().timestamp()
+}
+
+pub(crate) fn check_distinct(columns: &[Column]) -> Result<()> {
+    let mut seen = HashSet::new();
+    match columns
+        .iter()
+        .find(|column| !seen.insert(column.name.to_lowercase()))
+    {
+        Some(repeated) => Err(CatalogError::DuplicateColumn(repeated.name.clone())),
+        None => Ok(()),
+    }
+}

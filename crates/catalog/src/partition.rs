@@ -1,0 +1,146 @@
+//! Hive-style `column=value` folders.
+
+use std::sync::Arc;
+
+use chrono::{NaiveDate, NaiveDateTime};
+use datafusion::arrow::array::{ArrayRef, StringArray};
+use datafusion::arrow::compute::{CastOptions, cast_with_options};
+use datafusion::arrow::datatypes::{DataType, TimeUnit};
+use datafusion::arrow::error::ArrowError;
+use percent_encoding::percent_decode_str;
+
+use crate::error::{CatalogError, Result};
+use crate::listing::DataFile;
+use crate::{Column, types};
+
+const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// One folder's name.
+#[derive(Clone, Debug)]
+pub struct Segment {
+    pub column: String,
+    pub value: Option<String>,
+    pub folder: String,
+}
+
+impl Segment {
+    pub fn parse(folder: &str) -> Option<Self> {
+        let unescape = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let (column, value) = folder
+            .split_once('=')
+            .filter(|(column, _)| !column.is_empty())?;
+        let value = (value != NULL_VALUE && !value.is_empty()).then(|| unescape(value));
+        Some(Self {
+            column: unescape(column),
+            value,
+            folder: folder.to_owned(),
+        })
+    }
+}
+
+/// The partition columns that the folders show, typed as Spark types them.
+pub fn discover(files: &[DataFile]) -> Vec<Column> {
+    let deepest = files
+        .iter()
+        .map(|file| &file.partition)
+        .max_by_key(|segments| segments.len());
+    let column = |(level, segment): (usize, &Segment)| {
+        let values = files
+            .iter()
+            .filter_map(|file| file.partition.get(level)?.value.as_deref());
+        Column::new(
+            &segment.column,
+            values.map(infer).reduce(widen).unwrap_or(DataType::Utf8),
+        )
+    };
+    deepest
+        .into_iter()
+        .flat_map(|segments| segments.iter().enumerate())
+        .map(column)
+        .collect()
+}
+
+/// Keeps the files that belong to a table partitioned by `columns`.
+pub fn retain_members(files: &mut Vec<DataFile>, columns: &[Column]) -> Result<()> {
+    // Spark reads a partitioned table's partitions only, never a file beside them.
+    files.retain(|file| file.partition.len() >= columns.len());
+    let fits = |file: &&DataFile| {
+        file.partition.len() == columns.len()
+            && file
+                .partition
+                .iter()
+                .zip(columns)
+                .all(|(segment, c)| c.is_named(&segment.column))
+    };
+    let Some(stray) = files.iter().find(|file| !fits(file)) else {
+        return Ok(());
+    };
+    let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
+    let reason = format!(
+        "its folders do not match the partition columns ({})",
+        names.join(", ")
+    );
+    Err(CatalogError::unreadable(&stray.path, reason))
+}
+
+/// Each file's value of the partition column at `level`.
+pub fn values(
+    files: &[DataFile],
+    level: usize,
+    to: &DataType,
+    zone: &str,
+) -> Result<ArrayRef, ArrowError> {
+    let strict = CastOptions {
+        safe: false,
+        ..CastOptions::default()
+    };
+    let texts: StringArray = files
+        .iter()
+        .map(|file| file.partition[level].value.as_deref())
+        .collect();
+    let mut values: ArrayRef = Arc::new(texts);
+    if *to == types::timestamp() {
+        let local = DataType::Timestamp(TimeUnit::Microsecond, Some(zone.into()));
+        values = cast_with_options(&values, &local, &strict)?;
+    }
+    cast_with_options(&values, to, &strict)
+}
+
+fn infer(value: &str) -> DataType {
+    let digits = value.strip_prefix(['-', '+']).unwrap_or(value);
+    let is_number = digits.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+        || matches!(digits, "NaN" | "Infinity");
+    let precision = digits.trim_start_matches('0').len();
+    if value.parse::<i32>().is_ok() {
+        DataType::Int32
+    } else if value.parse::<i64>().is_ok() {
+        DataType::Int64
+    } else if is_number && precision <= 38 && digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        DataType::Decimal128(precision as u8, 0)
+    } else if is_number && value.parse::<f64>().is_ok() {
+        DataType::Float64
+    } else if value.len() == 10 && NaiveDate::parse_from_str(value, "%Y-%m-%d").is_ok() {
+        DataType::Date32
+    } else if value.len() >= 19
+        && NaiveDateTime::parse_from_str(value, "%Y-%m-%d %H:%M:%S%.f").is_ok()
+    {
+        types::timestamp()
+    } else {
+        DataType::Utf8
+    }
+}
+
+/// The type that holds both without loss.
+fn widen(a: DataType, b: DataType) -> DataType {
+    use DataType::*;
+    match (a, b) {
+        (a, b) if a == b => a,
+        (Decimal128(a, _), Decimal128(b, _)) => Decimal128(a.max(b), 0),
+        (Int64, Decimal128(p, _)) | (Decimal128(p, _), Int64) => Decimal128(p.max(20), 0),
+        (Int32, wide @ (Int64 | Float64 | Decimal128(..)))
+        | (wide @ (Int64 | Float64 | Decimal128(..)), Int32)
+        | (Date32, wide @ Timestamp(..))
+        | (wide @ Timestamp(..), Date32) => wide,
+        _ => Utf8,
+    }
+}

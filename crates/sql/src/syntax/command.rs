@@ -1,0 +1,553 @@
+//! Statements other than queries.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use slackwater_catalog::{DropBehavior, IfExists, IfMissing, NewDatabase, NewTable};
+use slackwater_config::keys;
+
+use super::lexer::{self, Kind};
+use super::parser::Parser;
+use crate::error::{Result, fail};
+use crate::{
+    CATALOG_NAME, Command, CreateView, ExplainMode, NamePattern, ObjectName, Query, SqlError,
+    Statement,
+};
+
+const DATABASE: &[&str] = &["DATABASE", "SCHEMA", "NAMESPACE"];
+
+/// The first words of Spark's other statements, and whether the next word is part of the name.
+const OTHER_STATEMENTS: &[(&str, bool)] = &[
+    ("INSERT", false),
+    ("UPDATE", false),
+    ("DELETE", false),
+    ("MERGE", false),
+    ("CALL", false),
+    ("DECLARE", false),
+    ("BEGIN", false),
+    ("COMMIT", false),
+    ("ROLLBACK", false),
+    ("GRANT", false),
+    ("REVOKE", false),
+    ("COPY", false),
+    ("ALTER", true),
+    ("TRUNCATE", true),
+    ("MSCK", true),
+    ("REPAIR", true),
+    ("ANALYZE", true),
+    ("LOAD", true),
+    ("ADD", true),
+    ("LIST", true),
+    ("COMMENT", true),
+    ("EXECUTE", true),
+    ("REPLACE", true),
+    ("REFRESH", true),
+    ("START", true),
+];
+
+/// Reads SET and RESET, whose values are free text rather than tokens.
+pub fn setting(text: &str) -> Result<Option<Command>> {
+    let text = lexer::skip_blank(text).trim_end_matches(|c: char| c == ';' || c.is_whitespace());
+    let (verb, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let rest = lexer::skip_blank(rest);
+    let plain = |text: &str| {
+        let text = text.trim();
+        text.strip_prefix('`')
+            .and_then(|text| text.strip_suffix('`'))
+            .unwrap_or(text)
+            .to_owned()
+    };
+    let (key, value) = rest
+        .split_once('=')
+        .map_or((rest, None), |(key, value)| (key, Some(value)));
+    // SET TIME ZONE and the like have several words, and go to the parser.
+    if key.trim().contains(char::is_whitespace) && !key.starts_with('`') {
+        return Ok(None);
+    }
+    Ok(Some(match (verb.to_uppercase().as_str(), key, value) {
+        ("SET", "" | "-v", None) => Command::ShowSettings {
+            verbose: key == "-v",
+        },
+        ("SET", "", Some(_)) => fail!(
+            "PARSE_SYNTAX_ERROR",
+            "Expected SET, SET key, or SET key=value."
+        ),
+        ("SET", _, Some(value)) => Command::Set {
+            key: plain(key),
+            value: plain(value),
+        },
+        ("SET", _, None) => Command::ShowSetting { key: plain(key) },
+        ("RESET", _, None) => Command::Reset {
+            key: (!key.is_empty()).then(|| plain(key)),
+        },
+        _ => return Ok(None),
+    }))
+}
+
+impl ObjectName {
+    pub(crate) fn from_path(path: &[String]) -> Result<Self> {
+        let (database, name) = match path {
+            [name] => (None, name),
+            [database, name] => (Some(database), name),
+            [catalog, database, name] if catalog.eq_ignore_ascii_case(CATALOG_NAME) => {
+                (Some(database), name)
+            }
+            _ => fail!(
+                "TABLE_OR_VIEW_NOT_FOUND",
+                "The table or view `{}` cannot be found.",
+                path.join("`.`")
+            ),
+        };
+        Ok(Self {
+            database: database.map(|name| name.to_lowercase()),
+            name: name.to_lowercase(),
+        })
+    }
+}
+
+impl Parser<'_> {
+    pub fn statement(&mut self) -> Result<Statement> {
+        let command = if self.eat("CREATE") {
+            self.create()?
+        } else if self.eat("DROP") {
+            self.drop_object()?
+        } else if self.eat("SHOW") {
+            self.show()?
+        } else if self.eat_any(&["DESCRIBE", "DESC"]) {
+            self.describe()?
+        } else if self.eat("EXPLAIN") {
+            self.explain()?
+        } else if self.eat("USE") {
+            if self.ahead(1).kind != Kind::End {
+                self.eat_any(DATABASE);
+            }
+            Command::Use {
+                database: self.database_name()?,
+            }
+        } else if self.eat("SET TIME ZONE") {
+            self.refuse(&[
+                ("LOCAL", "SET TIME ZONE LOCAL"),
+                ("INTERVAL", "SET TIME ZONE INTERVAL"),
+            ])?;
+            Command::Set {
+                key: keys::SESSION_TIME_ZONE.name().into(),
+                value: self.string()?,
+            }
+        } else if self.eat("SET") {
+            return Err(self.unsupported_form("SET"));
+        } else if self.eat("REFRESH TABLE") {
+            Command::RefreshTable {
+                name: self.object_name()?,
+            }
+        } else if let Some(lazy) =
+            self.choose(&[("CACHE TABLE", false), ("CACHE LAZY TABLE", true)])
+        {
+            let name = self.object_name()?;
+            self.finish("CACHE TABLE")?;
+            Command::CacheTable { name, lazy }
+        } else if self.eat("UNCACHE TABLE") {
+            Command::UncacheTable {
+                if_missing: self.if_exists(),
+                name: self.object_name()?,
+            }
+        } else if self.eat("CLEAR CACHE") {
+            Command::ClearCache
+        } else {
+            let verb = self.peek().text.to_uppercase();
+            return match self.choose(OTHER_STATEMENTS) {
+                Some(true) => Err(self.unsupported_form(&verb)),
+                Some(false) => Err(SqlError::unsupported(verb)),
+                None => self.query_with_text().map(Statement::Query),
+            };
+        };
+        Ok(Statement::Command(Box::new(command)))
+    }
+
+    /// Refuses the statement that `start` and the next word begin.
+    fn unsupported_form(&self, start: &str) -> SqlError {
+        match self.peek() {
+            token if token.kind == Kind::Word => {
+                SqlError::unsupported(format!("{start} {:.40}", token.text.to_uppercase()))
+            }
+            _ => self.unexpected(),
+        }
+    }
+
+    /// Refuses any further clause.
+    fn finish(&self, statement: &str) -> Result<()> {
+        if self.at_end() || self.at(";") {
+            Ok(())
+        } else {
+            Err(self.unsupported_form(&format!("{statement} ...")))
+        }
+    }
+
+    fn query_with_text(&mut self) -> Result<Query> {
+        let first = self.peek();
+        let tree = Arc::new(self.query()?);
+        Ok(Query {
+            text: self.text_from(first).into(),
+            tree,
+        })
+    }
+
+    fn object_name(&mut self) -> Result<ObjectName> {
+        ObjectName::from_path(&self.path()?)
+    }
+
+    fn database_name(&mut self) -> Result<String> {
+        match &self.path()?[..] {
+            [name] => Ok(name.to_lowercase()),
+            [catalog, name] if catalog.eq_ignore_ascii_case(CATALOG_NAME) => {
+                Ok(name.to_lowercase())
+            }
+            path => fail!(
+                "SCHEMA_NOT_FOUND",
+                "The schema `{}` cannot be found.",
+                path.join("`.`")
+            ),
+        }
+    }
+
+    fn if_exists(&mut self) -> IfMissing {
+        if self.eat("IF EXISTS") {
+            IfMissing::Ignore
+        } else {
+            IfMissing::Fail
+        }
+    }
+
+    fn if_not_exists(&mut self) -> IfExists {
+        if self.eat("IF NOT EXISTS") {
+            IfExists::Ignore
+        } else {
+            IfExists::Fail
+        }
+    }
+
+    fn properties(&mut self) -> Result<BTreeMap<String, String>> {
+        let property = |p: &mut Self| {
+            let key = p.property_key()?;
+            p.eat("=");
+            let is_plain = p.peek().kind == Kind::Number || p.at_any(&["TRUE", "FALSE"]);
+            Ok((
+                key,
+                if is_plain {
+                    p.advance().text.to_lowercase()
+                } else {
+                    p.string()?
+                },
+            ))
+        };
+        Ok(self.tuple(property)?.into_iter().collect())
+    }
+
+    fn property_key(&mut self) -> Result<String> {
+        if self.at_string() {
+            Ok(lexer::unquote(self.advance().text))
+        } else {
+            Ok(self.path()?.join("."))
+        }
+    }
+
+    fn create(&mut self) -> Result<Command> {
+        if self.eat_any(DATABASE) {
+            return self.create_database();
+        }
+        if self.eat_any(&["TABLE", "EXTERNAL TABLE"]) {
+            return self.create_table();
+        }
+        let replace = self.eat("OR REPLACE");
+        let temporary = self.eat_any(&["TEMPORARY", "TEMP"]);
+        if !self.eat("VIEW") {
+            let (replace, temporary) = (
+                if replace { " OR REPLACE" } else { "" },
+                if temporary { " TEMPORARY" } else { "" },
+            );
+            self.refuse(&[("GLOBAL", "A global temporary view")])?;
+            return Err(self.unsupported_form(&format!("CREATE{replace}{temporary}")));
+        }
+        let if_exists = if replace {
+            IfExists::Replace
+        } else {
+            self.if_not_exists()
+        };
+        let name = self.object_name()?;
+        if temporary && name.database.is_some() {
+            fail!(
+                "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
+                "A temporary view's name cannot include a database."
+            );
+        }
+        let column = |p: &mut Self| Ok((p.identifier()?, p.after("COMMENT", Self::string)?));
+        let columns = if self.at("(") {
+            self.tuple(column)?
+        } else {
+            Vec::new()
+        };
+        let (mut comment, mut properties) = (None, BTreeMap::new());
+        while !self.eat("AS") {
+            if self.eat("COMMENT") {
+                comment = Some(self.string()?);
+            } else if self.eat("TBLPROPERTIES") {
+                properties = self.properties()?;
+            } else {
+                return Err(self.unsupported_form("CREATE VIEW ..."));
+            }
+        }
+        let query = self.query_with_text()?;
+        Ok(Command::CreateView(CreateView {
+            name,
+            temporary,
+            if_exists,
+            columns,
+            comment,
+            properties,
+            query,
+        }))
+    }
+
+    fn create_database(&mut self) -> Result<Command> {
+        let if_exists = self.if_not_exists();
+        let mut database = NewDatabase {
+            name: self.database_name()?,
+            ..NewDatabase::default()
+        };
+        loop {
+            if self.eat("COMMENT") {
+                database.comment = Some(self.string()?);
+            } else if self.eat("LOCATION") {
+                database.location = Some(self.string()?);
+            } else if self.eat_any(&["WITH DBPROPERTIES", "WITH PROPERTIES"]) {
+                database.properties = self.properties()?;
+            } else {
+                return Ok(Command::CreateDatabase {
+                    database,
+                    if_exists,
+                });
+            }
+        }
+    }
+
+    fn create_table(&mut self) -> Result<Command> {
+        let (if_exists, name) = (self.if_not_exists(), self.object_name()?);
+        let (mut table, mut format, mut location) = (NewTable::default(), None, None);
+        if self.at("(") {
+            table.columns = self.tuple(Self::column)?;
+        }
+        loop {
+            if self.eat_any(&["USING", "STORED AS"]) {
+                format = Some(self.path()?.join(".").to_lowercase());
+            } else if self.eat("LOCATION") {
+                location = Some(self.string()?);
+            } else if self.eat("COMMENT") {
+                table.comment = Some(self.string()?);
+            } else if self.eat("TBLPROPERTIES") {
+                table.properties = self.properties()?;
+            } else if self.eat("PARTITIONED BY") {
+                self.tuple(|p| p.partition_column(&mut table))?;
+            } else if self.eat("OPTIONS") {
+                for (key, value) in self.properties()? {
+                    if !key.eq_ignore_ascii_case("path") {
+                        return Err(SqlError::unsupported(format!("The table option `{key}`")));
+                    }
+                    location = Some(value);
+                }
+            } else {
+                break;
+            }
+        }
+        self.refuse(&[("AS", "CREATE TABLE AS SELECT")])?;
+        self.finish("CREATE TABLE")?;
+        if let Some(column) = table
+            .columns
+            .iter()
+            .find(|column| column.type_name().starts_with("char"))
+        {
+            return Err(SqlError::unsupported(format!(
+                "The CHAR type of the column `{}`",
+                column.name
+            )));
+        }
+        table.location = match (format.as_deref(), location) {
+            (Some("parquet"), Some(location)) => location,
+            (Some("parquet"), None) => {
+                return Err(SqlError::unsupported("CREATE TABLE without LOCATION"));
+            }
+            (Some(other), _) => {
+                return Err(SqlError::unsupported(format!("The table format {other}")));
+            }
+            (None, _) => return Err(SqlError::unsupported("CREATE TABLE without USING parquet")),
+        };
+        Ok(Command::CreateTable {
+            name,
+            table,
+            if_exists,
+        })
+    }
+
+    fn partition_column(&mut self, table: &mut NewTable) -> Result<()> {
+        let name = self.identifier()?;
+        self.refuse(&[("(", "A partition transform")])?;
+        if !self.at_any(&[",", ")"]) {
+            table.columns.push(self.column_named(name.clone())?);
+        }
+        table.partition_columns.push(name);
+        Ok(())
+    }
+
+    fn drop_object(&mut self) -> Result<Command> {
+        if self.eat_any(DATABASE) {
+            let (if_missing, name) = (self.if_exists(), self.database_name()?);
+            let behavior = self.choose(&[
+                ("CASCADE", DropBehavior::Cascade),
+                ("RESTRICT", DropBehavior::Restrict),
+            ]);
+            Ok(Command::DropDatabase {
+                name,
+                if_missing,
+                behavior: behavior.unwrap_or(DropBehavior::Restrict),
+            })
+        } else if self.eat("TABLE") {
+            let (if_missing, name) = (self.if_exists(), self.object_name()?);
+            // PURGE only skips the trash, and an external table's files stay in any case.
+            self.eat("PURGE");
+            Ok(Command::DropTable { name, if_missing })
+        } else if self.eat("VIEW") {
+            Ok(Command::DropView {
+                if_missing: self.if_exists(),
+                name: self.object_name()?,
+            })
+        } else {
+            Err(self.unsupported_form("DROP"))
+        }
+    }
+
+    fn in_database(&mut self) -> Result<Option<String>> {
+        self.eat_any(&["IN", "FROM"])
+            .then(|| self.database_name())
+            .transpose()
+    }
+
+    fn pattern(&mut self) -> Result<Option<NamePattern>> {
+        (self.eat("LIKE") || self.at_string())
+            .then(|| self.string().map(NamePattern))
+            .transpose()
+    }
+
+    fn show(&mut self) -> Result<Command> {
+        let functions = [
+            ("FUNCTIONS", false),
+            ("ALL FUNCTIONS", false),
+            ("SYSTEM FUNCTIONS", false),
+            ("USER FUNCTIONS", true),
+        ];
+        let command = if self.eat_any(&["DATABASES", "SCHEMAS", "NAMESPACES"]) {
+            self.eat_any(&["IN spark_catalog", "FROM spark_catalog"]);
+            Command::ShowDatabases {
+                pattern: self.pattern()?,
+            }
+        } else if self.eat("CATALOGS") {
+            Command::ShowCatalogs {
+                pattern: self.pattern()?,
+            }
+        } else if self.eat_any(&["CURRENT DATABASE", "CURRENT SCHEMA", "CURRENT NAMESPACE"]) {
+            Command::ShowCurrentDatabase
+        } else if self.eat("TABLES") {
+            Command::ShowTables {
+                database: self.in_database()?,
+                pattern: self.pattern()?,
+            }
+        } else if self.eat("TABLE EXTENDED") {
+            let database = self.in_database()?;
+            Command::ShowTableExtended {
+                database,
+                pattern: self.pattern()?.ok_or_else(|| self.expected("LIKE"))?,
+            }
+        } else if self.eat("VIEWS") {
+            Command::ShowViews {
+                database: self.in_database()?,
+                pattern: self.pattern()?,
+            }
+        } else if self.eat_any(&["COLUMNS IN", "COLUMNS FROM"]) {
+            let mut table = self.object_name()?;
+            if table.database.is_none() {
+                table.database = self.in_database()?;
+            }
+            Command::ShowColumns { table }
+        } else if self.eat("PARTITIONS") {
+            Command::ShowPartitions {
+                table: self.object_name()?,
+            }
+        } else if self.eat("CREATE TABLE") {
+            Command::ShowCreateTable {
+                table: self.object_name()?,
+            }
+        } else if self.eat("TBLPROPERTIES") {
+            let table = self.object_name()?;
+            Command::ShowTableProperties {
+                table,
+                key: self
+                    .at("(")
+                    .then(|| self.parenthesized(Self::property_key))
+                    .transpose()?,
+            }
+        } else if let Some(user_defined) = self.choose(&functions) {
+            // Built-in functions belong to every database.
+            self.in_database()?;
+            self.eat("LIKE");
+            let pattern = (!self.at_end())
+                .then(|| self.property_key().map(NamePattern))
+                .transpose()?;
+            Command::ShowFunctions {
+                user_defined,
+                pattern,
+            }
+        } else {
+            return Err(self.unsupported_form("SHOW"));
+        };
+        self.finish("SHOW")?;
+        Ok(command)
+    }
+
+    fn describe(&mut self) -> Result<Command> {
+        if self.ahead(1).kind != Kind::End && self.ahead(1).text != "." {
+            self.refuse(&[("FUNCTION", "DESCRIBE FUNCTION")])?;
+            if self.eat_any(DATABASE) {
+                return Ok(Command::DescribeDatabase {
+                    extended: self.eat("EXTENDED"),
+                    name: self.database_name()?,
+                });
+            }
+            if !self.eat("TABLE") && (self.eat("QUERY") || self.at_query() || self.at("(")) {
+                return Ok(Command::DescribeQuery(self.query_with_text()?));
+            }
+        }
+        let (extended, name) = (
+            self.eat_any(&["EXTENDED", "FORMATTED"]),
+            self.object_name()?,
+        );
+        self.finish("DESCRIBE TABLE")?;
+        Ok(Command::DescribeTable { name, extended })
+    }
+
+    fn explain(&mut self) -> Result<Command> {
+        self.refuse(&[
+            ("CODEGEN", "EXPLAIN CODEGEN"),
+            ("ANALYZE", "EXPLAIN ANALYZE"),
+        ])?;
+        let modes = [
+            ("EXTENDED", ExplainMode::Extended),
+            ("FORMATTED", ExplainMode::Formatted),
+            ("COST", ExplainMode::Cost),
+        ];
+        let mode = self.choose(&modes).unwrap_or(ExplainMode::Simple);
+        if !self.at_query() && !self.at("(") {
+            return Err(self.unsupported_form("EXPLAIN"));
+        }
+        Ok(Command::Explain {
+            query: self.query_with_text()?,
+            mode,
+        })
+    }
+}

@@ -1,0 +1,515 @@
+//! Expressions. Operators become calls.
+
+use super::ast::{Bound, Call, Expr, Frame, Literal, Quantifier, SortKey, Unit, Window};
+use super::lexer::Kind;
+use super::parser::Parser;
+use crate::SqlError;
+use crate::error::Result;
+
+const COMPARISON: u8 = 1;
+const UNARY: u8 = 8;
+
+/// Each binary operator's spelling, name and precedence. The lexer leaves `>>` in two, for types.
+const OPERATORS: &[(&str, (&str, u8))] = &[
+    ("*", ("*", 7)),
+    ("/", ("/", 7)),
+    ("%", ("%", 7)),
+    ("DIV", ("div", 7)),
+    ("+", ("+", 6)),
+    ("-", ("-", 6)),
+    ("||", ("concat", 6)),
+    ("< <", ("<<", 5)),
+    ("> > >", (">>>", 5)),
+    ("> >", (">>", 5)),
+    ("&", ("&", 4)),
+    ("^", ("^", 3)),
+    ("|", ("|", 2)),
+    ("=", ("=", COMPARISON)),
+    ("==", ("=", COMPARISON)),
+    ("<=>", ("<=>", COMPARISON)),
+    ("<>", ("!=", COMPARISON)),
+    ("!=", ("!=", COMPARISON)),
+    ("<", ("<", COMPARISON)),
+    ("<=", ("<=", COMPARISON)),
+    ("!>", ("<=", COMPARISON)),
+    (">", (">", COMPARISON)),
+    (">=", (">=", COMPARISON)),
+    ("!<", (">=", COMPARISON)),
+];
+
+/// Words that cannot start an expression unless they are quoted.
+const RESERVED: &[&str] = &[
+    "SELECT", "FROM", "WHERE", "WHEN", "THEN", "ELSE", "AS", "UNION", "HAVING",
+];
+
+fn negate_if(negated: bool, expr: Expr) -> Expr {
+    if negated {
+        Expr::call("not", [expr])
+    } else {
+        expr
+    }
+}
+
+impl Parser<'_> {
+    pub fn expr(&mut self) -> Result<Expr> {
+        self.nested(|p| p.chain("or", |p| p.chain("and", Self::negation)))
+    }
+
+    /// `a OR b OR c` as one call, however long.
+    fn chain(&mut self, operator: &str, rule: impl Fn(&mut Self) -> Result<Expr>) -> Result<Expr> {
+        let first = rule(self)?;
+        if !self.at(operator) {
+            return Ok(first);
+        }
+        let mut operands = vec![first];
+        while self.eat(operator) {
+            operands.push(rule(self)?);
+        }
+        Ok(Expr::call(operator, operands))
+    }
+
+    fn negation(&mut self) -> Result<Expr> {
+        if self.eat_any(&["NOT", "!"]) {
+            return Ok(Expr::call("not", [self.nested(Self::negation)?]));
+        }
+        let value = self.operand(0)?;
+        if self.eat("IS") {
+            return self.is_test(value);
+        }
+        let negated = !self.at("NOT NULL") && self.eat("NOT");
+        let predicate = if self.eat("BETWEEN") {
+            let low = self.operand(0)?;
+            self.expect("AND")?;
+            Expr::call("between", [value, low, self.operand(0)?])
+        } else if self.eat("IN") {
+            self.membership(value)?
+        } else if self.eat_any(&["RLIKE", "REGEXP"]) {
+            Expr::call("rlike", [value, self.operand(0)?])
+        } else if let Some(name) = self.choose(&[("LIKE", "like"), ("ILIKE", "ilike")]) {
+            return self.like(name, value, negated);
+        } else if negated {
+            return Err(self.unexpected());
+        } else {
+            value
+        };
+        Ok(negate_if(negated, predicate))
+    }
+
+    fn is_test(&mut self, value: Expr) -> Result<Expr> {
+        let negated = self.eat("NOT");
+        if self.eat_any(&["NULL", "UNKNOWN"]) {
+            Ok(Expr::call(
+                if negated { "isnotnull" } else { "isnull" },
+                [value],
+            ))
+        } else if let Some(truth) = self.choose(&[("TRUE", true), ("FALSE", false)]) {
+            Ok(negate_if(
+                negated,
+                Expr::call("<=>", [value, Expr::Literal(Literal::Boolean(truth))]),
+            ))
+        } else {
+            self.expect("DISTINCT FROM")?;
+            Ok(negate_if(
+                !negated,
+                Expr::call("<=>", [value, self.operand(0)?]),
+            ))
+        }
+    }
+
+    fn membership(&mut self, value: Expr) -> Result<Expr> {
+        self.parenthesized(|p| {
+            if p.at_query() {
+                return Ok(Expr::InSubquery(Box::new(value), Box::new(p.query()?)));
+            }
+            let mut list = p.list(Self::expr)?;
+            if let [Expr::Subquery(query)] = &list[..] {
+                return Ok(Expr::InSubquery(Box::new(value), query.clone()));
+            }
+            list.insert(0, value);
+            Ok(Expr::call("in", list))
+        })
+    }
+
+    fn like(&mut self, name: &str, value: Expr, negated: bool) -> Result<Expr> {
+        if let Some(quantifier) = self.choose(&[("ANY", "any"), ("SOME", "any"), ("ALL", "all")]) {
+            let mut args = self.parenthesized(|p| p.list(Self::expr))?;
+            args.insert(0, value);
+            // NOT LIKE ANY fails only if LIKE ALL holds, and the reverse.
+            let quantifier = if (quantifier == "any") != negated {
+                "any"
+            } else {
+                "all"
+            };
+            return Ok(negate_if(
+                negated,
+                Expr::call(&format!("{name} {quantifier}"), args),
+            ));
+        }
+        let mut args = vec![value, self.operand(0)?];
+        args.extend(self.after("ESCAPE", Self::string)?.map(Expr::string));
+        Ok(negate_if(negated, Expr::call(name, args)))
+    }
+
+    /// An expression whose operators all bind tighter than `floor`.
+    fn operand(&mut self, floor: u8) -> Result<Expr> {
+        let mut left = self.unary()?;
+        while let Some((spelling, (name, precedence))) = OPERATORS.iter().find(|(s, _)| self.at(s))
+        {
+            if *precedence <= floor {
+                break;
+            }
+            self.eat(spelling);
+            self.refuse(&[
+                ("ALL ( SELECT", "A comparison with ALL"),
+                ("ANY ( SELECT", "A comparison with ANY"),
+            ])?;
+            // Growing first keeps the two operands' heights from adding up.
+            self.grow()?;
+            left = Expr::call(name, [left, self.nested(|p| p.operand(*precedence))?]);
+        }
+        Ok(left)
+    }
+
+    fn unary(&mut self) -> Result<Expr> {
+        let is_number = self.at("-") && self.ahead(1).kind == Kind::Number;
+        if !is_number
+            && let Some(name) = self.choose(&[("-", "unary -"), ("+", "unary +"), ("~", "~")])
+        {
+            return Ok(Expr::call(name, [self.nested(|p| p.operand(UNARY))?]));
+        }
+        let mut expr = self.primary()?;
+        while self.at_any(&["[", ".", "::"]) {
+            self.grow()?;
+            let base = Box::new(expr);
+            expr = match self.advance().text {
+                "." => Expr::Field(base, self.identifier()?),
+                "::" => Expr::Cast {
+                    expr: base,
+                    to: self.type_name()?,
+                    tolerant: false,
+                },
+                _ => {
+                    let index = self.expr()?;
+                    self.expect("]")?;
+                    Expr::Index(base, Box::new(index))
+                }
+            };
+        }
+        self.refuse(&[
+            ("COLLATE", "COLLATE"),
+            (":", "The VARIANT path operator :"),
+            ("=>", "A named argument"),
+        ])?;
+        Ok(expr)
+    }
+
+    fn primary(&mut self) -> Result<Expr> {
+        self.refuse(&[
+            ("?", "A parameter marker"),
+            (":", "A parameter marker"),
+            ("IDENTIFIER (", "IDENTIFIER(...)"),
+        ])?;
+        if self.at_any(RESERVED) {
+            return Err(self.unexpected());
+        }
+        if self.eat("CASE") {
+            return self.case();
+        }
+        if let Some(literal) = self.literal()? {
+            return Ok(Expr::Literal(literal));
+        }
+        if self.eat("*") {
+            return self.star(Vec::new());
+        }
+        if self.at("(") {
+            return self.parenthesized(Self::group);
+        }
+        if !self.at_identifier() {
+            return Err(self.unexpected());
+        }
+        let path = self.path()?;
+        if self.eat(". *") {
+            return self.star(path);
+        }
+        match &path[..] {
+            [name] if self.at("(") => self.call(name.to_lowercase()),
+            _ if self.at("(") => Err(SqlError::unsupported(format!(
+                "The qualified function {}",
+                path.join(".")
+            ))),
+            _ => Ok(Expr::Name(path)),
+        }
+    }
+
+    fn star(&mut self, qualifier: Vec<String>) -> Result<Expr> {
+        let excludes = self.at("EXCEPT (") && !self.at("EXCEPT ( SELECT") && self.eat("EXCEPT");
+        Ok(Expr::Star {
+            qualifier,
+            except: if excludes {
+                self.identifiers()?
+            } else {
+                Vec::new()
+            },
+        })
+    }
+
+    /// What stands in parentheses: a subquery, an expression, or a struct's fields.
+    fn group(&mut self) -> Result<Expr> {
+        if self.at_query() {
+            return Ok(Expr::Subquery(Box::new(self.query()?)));
+        }
+        match <[Expr; 1]>::try_from(self.list(Self::argument)?) {
+            Ok([Expr::Subquery(first)]) if !self.at(")") => {
+                Ok(Expr::Subquery(Box::new(self.query_from(*first)?)))
+            }
+            Ok([single]) => Ok(single),
+            Err(fields) => Ok(Expr::call("struct", fields)),
+        }
+    }
+
+    fn case(&mut self) -> Result<Expr> {
+        let operand = if self.at("WHEN") {
+            None
+        } else {
+            Some(Box::new(self.expr()?))
+        };
+        let mut branches = Vec::new();
+        while branches.is_empty() || self.at("WHEN") {
+            self.expect("WHEN")?;
+            let condition = self.expr()?;
+            self.expect("THEN")?;
+            branches.push((condition, self.expr()?));
+        }
+        let otherwise = self.after("ELSE", Self::expr)?.map(Box::new);
+        self.expect("END")?;
+        Ok(Expr::Case {
+            operand,
+            branches,
+            otherwise,
+        })
+    }
+
+    fn call(&mut self, name: String) -> Result<Expr> {
+        match name.as_str() {
+            "cast" | "try_cast" => self.parenthesized(|p| {
+                let expr = Box::new(p.expr()?);
+                p.expect("AS")?;
+                Ok(Expr::Cast {
+                    expr,
+                    to: p.type_name()?,
+                    tolerant: name == "try_cast",
+                })
+            }),
+            "exists"
+                if self.at_any(&["( SELECT", "( WITH", "( ( SELECT", "( VALUES", "( FROM"]) =>
+            {
+                Ok(Expr::Exists(Box::new(self.parenthesized(Self::query)?)))
+            }
+            _ => Ok(Expr::Call(Box::new(self.function(name)?))),
+        }
+    }
+
+    /// A call, from its opening parenthesis to the end of its OVER clause.
+    pub fn function(&mut self, name: String) -> Result<Call> {
+        let mut call = Call {
+            name,
+            ..Call::default()
+        };
+        if !self.eat("( )") {
+            self.parenthesized(|p| p.arguments(&mut call))?;
+        }
+        if self.eat("WITHIN GROUP") {
+            call.within_group = self.parenthesized(|p| p.list_after("ORDER BY", Self::sort_key))?;
+        }
+        if self.eat("FILTER ( WHERE") {
+            call.filter = Some(self.expr()?);
+            self.expect(")")?;
+        }
+        call.ignore_nulls = call.ignore_nulls.or(self.null_treatment());
+        call.over = self.after("OVER", Self::window)?;
+        Ok(call)
+    }
+
+    fn null_treatment(&mut self) -> Option<bool> {
+        self.choose(&[("IGNORE NULLS", true), ("RESPECT NULLS", false)])
+    }
+
+    fn arguments(&mut self, call: &mut Call) -> Result<()> {
+        let word = self.peek().text;
+        let is_unit = Unit::parse(word).is_some_and(|unit| unit.name().eq_ignore_ascii_case(word))
+            || self.at_any(&["QUARTER", "DAYOFYEAR"]);
+        let separators: &[&str] = match call.name.as_str() {
+            "trim" => return self.trim_arguments(call),
+            "extract" => {
+                let field = if self.at_string() {
+                    self.string()?
+                } else {
+                    self.identifier()?
+                };
+                self.expect("FROM")?;
+                call.args = vec![Expr::string(field), self.expr()?];
+                return Ok(());
+            }
+            "position" => {
+                call.args.push(self.nested(|p| p.operand(0))?);
+                &[",", "IN"]
+            }
+            "timestampadd" | "dateadd" | "date_add" | "timestampdiff" | "datediff"
+            | "date_diff" | "timediff"
+                if is_unit && self.ahead(1).text == "," =>
+            {
+                self.advance();
+                self.advance();
+                call.args = self.list(Self::expr)?;
+                // With two arguments the word was a column that shares a unit's name.
+                let has_unit = call.args.len() == 2;
+                if has_unit {
+                    call.name = if call.name.ends_with("add") {
+                        "timestampadd"
+                    } else {
+                        "timestampdiff"
+                    }
+                    .into();
+                }
+                call.args.insert(
+                    0,
+                    if has_unit {
+                        Expr::string(word)
+                    } else {
+                        Expr::Name(vec![word.into()])
+                    },
+                );
+                return Ok(());
+            }
+            "substring" | "substr" => &[",", "FROM", "FOR"],
+            "overlay" => &[",", "PLACING", "FROM", "FOR"],
+            _ => &[","],
+        };
+        if call.args.is_empty() {
+            call.quantifier = self.quantifier().unwrap_or_default();
+            call.args.push(self.argument()?);
+        }
+        while self.eat_any(separators) {
+            call.args.push(self.argument()?);
+        }
+        call.ignore_nulls = self.null_treatment();
+        Ok(())
+    }
+
+    /// Leaves the characters to trim before the string, as Spark's two-argument forms have them.
+    fn trim_arguments(&mut self, call: &mut Call) -> Result<()> {
+        if let Some(name) = self.choose(&[
+            ("BOTH", "trim"),
+            ("LEADING", "ltrim"),
+            ("TRAILING", "rtrim"),
+        ]) {
+            call.name = name.into();
+        }
+        self.eat("FROM");
+        call.args.push(self.expr()?);
+        if self.eat_any(&["FROM", ","]) {
+            call.args.push(self.expr()?);
+        }
+        Ok(())
+    }
+
+    pub fn quantifier(&mut self) -> Option<Quantifier> {
+        self.choose(&[("DISTINCT", Quantifier::Distinct), ("ALL", Quantifier::All)])
+    }
+
+    fn argument(&mut self) -> Result<Expr> {
+        let parameters_end = match self.at("(") {
+            true => (2..=6)
+                .step_by(2)
+                .find(|at| self.ahead(*at).text != ",")
+                .unwrap_or(0),
+            false => 0,
+        };
+        if self.ahead(parameters_end + 1).text == "->" {
+            let parameters = self.identifiers()?;
+            self.expect("->")?;
+            return Ok(Expr::Lambda(parameters, Box::new(self.expr()?)));
+        }
+        let expr = self.expr()?;
+        Ok(match self.after("AS", Self::identifier)? {
+            Some(name) => Expr::Named(Box::new(expr), name),
+            None => expr,
+        })
+    }
+
+    pub fn sort_key(&mut self) -> Result<SortKey> {
+        let expr = self.expr()?;
+        let ascending = self
+            .choose(&[("ASC", true), ("DESC", false)])
+            .unwrap_or(true);
+        let nulls_first = self
+            .choose(&[("NULLS FIRST", true), ("NULLS LAST", false)])
+            .unwrap_or(ascending);
+        Ok(SortKey {
+            expr,
+            ascending,
+            nulls_first,
+        })
+    }
+
+    pub fn window(&mut self) -> Result<Window> {
+        if !self.at("(") || self.ahead(2).text == ")" {
+            return Ok(Window::Named(self.identifiers()?.remove(0)));
+        }
+        self.parenthesized(|p| {
+            let partitioned = p.eat_any(&["PARTITION BY", "DISTRIBUTE BY"]);
+            let partition_by = if partitioned {
+                p.list(Self::expr)?
+            } else {
+                Vec::new()
+            };
+            let ordered = p.eat_any(&["ORDER BY", "SORT BY"]);
+            let order_by = if ordered {
+                p.list(Self::sort_key)?
+            } else {
+                Vec::new()
+            };
+            let frame = p
+                .choose(&[("ROWS", true), ("RANGE", false)])
+                .map(|by_rows| p.frame(by_rows));
+            Ok(Window::Spec {
+                partition_by,
+                order_by,
+                frame: frame.transpose()?.map(Box::new),
+            })
+        })
+    }
+
+    fn frame(&mut self, by_rows: bool) -> Result<Frame> {
+        if !self.eat("BETWEEN") {
+            return Ok(Frame {
+                by_rows,
+                start: self.bound()?,
+                end: Bound::CurrentRow,
+            });
+        }
+        let start = self.bound()?;
+        self.expect("AND")?;
+        Ok(Frame {
+            by_rows,
+            start,
+            end: self.bound()?,
+        })
+    }
+
+    fn bound(&mut self) -> Result<Bound> {
+        if self.eat("CURRENT ROW") {
+            return Ok(Bound::CurrentRow);
+        }
+        let offset = if self.eat("UNBOUNDED") {
+            None
+        } else {
+            Some(self.expr()?)
+        };
+        if self.eat("PRECEDING") {
+            return Ok(Bound::Preceding(offset));
+        }
+        self.expect("FOLLOWING")?;
+        Ok(Bound::Following(offset))
+    }
+}

@@ -1,0 +1,33 @@
+//! Spark's grammar, by recursive descent.
+//!
+//! The tree holds only what the planner implements, so no clause can be dropped unseen, and its
+//! height is bounded as it is built.
+
+pub mod ast;
+mod command;
+mod data_type;
+mod expr;
+mod lexer;
+mod literal;
+mod parser;
+mod query;
+mod relation;
+
+use crate::error::Result;
+use crate::{Statement, variables};
+use parser::Parser;
+
+/// Parses one statement. `variable` gives the value of `${name}`, and is asked for the bare name
+/// when the text has `${hivevar:name}` or `${hiveconf:name}`.
+pub fn parse(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Statement> {
+    let text = variables::substitute(text, &variable)?;
+    match command::setting(&text)? {
+        Some(command) => Ok(Statement::Command(Box::new(command))),
+        None => Parser::whole(&text, Parser::statement),
+    }
+}
+
+/// Parses a stored view's text.
+pub fn parse_query(text: &str) -> Result<ast::Query> {
+    Parser::whole(text, Parser::query)
+}
