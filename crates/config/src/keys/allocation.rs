@@ -95,6 +95,14 @@ settings! {
         scope: Engine,
     }
 
+    /// How long an executor that holds cached data may be idle before it is released.
+    CACHED_IDLE_TIMEOUT: Option<Duration> {
+        name: "spark.dynamicAllocation.cachedExecutorIdleTimeout",
+        syntax: SparkDuration { unit: TimeUnit::Seconds, min: 0 },
+        unset: "for ever",
+        scope: Engine,
+    }
+
     /// The most cores that all executors together may have.
     CORES_MAX: Option<u32> {
         name: "spark.cores.max",

@@ -54,9 +54,34 @@ settings! {
     /// The number of partitions after a shuffle.
     SHUFFLE_PARTITIONS: Option<u32> {
         name: "spark.sql.shuffle.partitions",
-        syntax: Integer(1, INT_MAX),
-        unset: "fitted to the executors",
+        syntax: Integer(1, 10_000),
+        unset: "fitted to the data and the executors",
         scope: Session,
+    }
+
+    /// The most bytes of files that one task scans.
+    MAX_PARTITION_BYTES: u64 {
+        name: "spark.sql.files.maxPartitionBytes",
+        syntax: Size { unit: SizeUnit::Bytes, min: 1024 },
+        default: "128m",
+        scope: Session,
+    }
+
+    /// A side of a join that measures at most this much is sent whole to every task, so that the
+    /// other side needs no shuffle. `-1` turns that off. A task's memory caps it.
+    BROADCAST_THRESHOLD: Option<u64> {
+        name: "spark.sql.autoBroadcastJoinThreshold",
+        syntax: SizeOrOff,
+        default: "64m",
+        scope: Session,
+    }
+
+    /// The largest result to spool, uncompressed. 0 means no limit but the disk.
+    MAX_RESULT_SIZE: u64 {
+        name: "spark.driver.maxResultSize",
+        syntax: Size { unit: SizeUnit::Bytes, min: 0 },
+        default: "0",
+        scope: Engine,
     }
 
     /// A query that reads at most this much runs in the server, without executors. `-1` sends

@@ -3,12 +3,16 @@
 
 mod allocation;
 mod execution;
+mod recovery;
 mod server;
+mod shuffle;
 mod sql;
 
 pub use allocation::*;
 pub use execution::*;
+pub use recovery::*;
 pub use server::*;
+pub use shuffle::*;
 pub use sql::*;
 
 use crate::Setting;
@@ -16,11 +20,13 @@ use crate::Setting;
 /// Java's largest `int`, the upper bound of Spark's counts.
 const INT_MAX: u32 = i32::MAX as u32;
 
-pub(crate) static TOPICS: [(&str, &[&Setting]); 4] = [
+pub(crate) static TOPICS: [(&str, &[&Setting]); 6] = [
     ("Server and sessions", server::SETTINGS),
     ("SQL and storage", sql::SETTINGS),
     ("Execution", execution::SETTINGS),
     ("Dynamic allocation", allocation::SETTINGS),
+    ("Keeping shuffle output", shuffle::SETTINGS),
+    ("Failures and slow tasks", recovery::SETTINGS),
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Setting> {

@@ -1,0 +1,227 @@
+//! The executors, and the tasks in their slots.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crate::{Assignment, ExecutorId, TaskId, Time};
+
+/// Idling for twenty launches spends about 5% of the held time on launching.
+const IDLE_PER_LAUNCH: u32 = 20;
+const SHORTEST_IDLE: Duration = Duration::from_millis(1500);
+const LONGEST_IDLE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Starting,
+    Active,
+    /// It takes no new task, and goes once its tasks and needed output are elsewhere.
+    Draining,
+    /// Told to go, and not yet seen gone.
+    Released,
+}
+
+#[derive(Debug)]
+pub(crate) struct Executor {
+    pub phase: Phase,
+    /// When it entered its phase or last became idle, whichever is later.
+    pub since: Time,
+    pub tasks: BTreeSet<TaskId>,
+    /// Until then it counts as holding the shuffle output of finished queries.
+    pub tracked_until: Time,
+    /// The reason for keeping it has been told, in this idle spell.
+    pub explained: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Task {
+    pub assignment: Assignment,
+    pub started: Time,
+    /// When it was told to stop. From then on its result is ignored.
+    pub stopped: Option<Time>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Fleet {
+    slots: usize,
+    executors: BTreeMap<ExecutorId, Executor>,
+    tasks: BTreeMap<TaskId, Task>,
+    /// The executors in each phase.
+    phases: [BTreeSet<ExecutorId>; 4],
+    /// Active executors with a free slot.
+    open: BTreeSet<ExecutorId>,
+    /// Active executors with no task.
+    idle: BTreeSet<ExecutorId>,
+    stopping: BTreeSet<TaskId>,
+    last_id: u64,
+    launch_cost: Option<Duration>,
+}
+
+impl Fleet {
+    pub fn new(slots: u32) -> Self {
+        Self {
+            slots: slots as usize,
+            executors: BTreeMap::new(),
+            tasks: BTreeMap::new(),
+            phases: Default::default(),
+            open: BTreeSet::new(),
+            idle: BTreeSet::new(),
+            stopping: BTreeSet::new(),
+            last_id: 0,
+            launch_cost: None,
+        }
+    }
+
+    pub fn get(&self, id: ExecutorId) -> Option<&Executor> {
+        self.executors.get(&id)
+    }
+
+    pub fn get_mut(&mut self, id: ExecutorId) -> Option<&mut Executor> {
+        self.executors.get_mut(&id)
+    }
+
+    pub fn phase(&self, id: ExecutorId) -> Option<Phase> {
+        self.get(id).map(|executor| executor.phase)
+    }
+
+    pub fn in_phase(&self, phase: Phase) -> &BTreeSet<ExecutorId> {
+        &self.phases[phase as usize]
+    }
+
+    pub fn count(&self, phase: Phase) -> u32 {
+        self.in_phase(phase).len() as u32
+    }
+
+    /// Executors in any phase: all that may exist.
+    pub fn total(&self) -> u32 {
+        self.executors.len() as u32
+    }
+
+    pub fn open(&self) -> &BTreeSet<ExecutorId> {
+        &self.open
+    }
+
+    pub fn idle(&self) -> &BTreeSet<ExecutorId> {
+        &self.idle
+    }
+
+    pub fn task(&self, id: TaskId) -> Option<&Task> {
+        self.tasks.get(&id)
+    }
+
+    pub fn busy_slots(&self) -> u32 {
+        self.tasks.len() as u32
+    }
+
+    pub fn stopping(&self) -> impl Iterator<Item = &Task> {
+        self.stopping.iter().map(|id| &self.tasks[id])
+    }
+
+    pub fn tasks_on(&self, id: ExecutorId) -> impl Iterator<Item = &Task> {
+        self.get(id)
+            .into_iter()
+            .flat_map(|executor| &executor.tasks)
+            .map(|task| &self.tasks[task])
+    }
+
+    pub fn add(&mut self, now: Time) -> ExecutorId {
+        self.last_id += 1;
+        let id = ExecutorId(self.last_id);
+        let executor = Executor {
+            phase: Phase::Starting,
+            since: now,
+            tasks: BTreeSet::new(),
+            tracked_until: Time::ZERO,
+            explained: false,
+        };
+        self.executors.insert(id, executor);
+        self.index(id);
+        id
+    }
+
+    pub fn enter(&mut self, id: ExecutorId, phase: Phase, now: Time) {
+        let Some(executor) = self.executors.get_mut(&id) else {
+            return;
+        };
+        if (executor.phase, phase) == (Phase::Starting, Phase::Active) {
+            let took = now - executor.since;
+            self.launch_cost = Some(
+                self.launch_cost
+                    .map_or(took, |usual| (usual * 3 + took) / 4),
+            );
+        }
+        (executor.phase, executor.since) = (phase, now);
+        self.index(id);
+    }
+
+    /// The caller has vacated its slots.
+    pub fn remove(&mut self, id: ExecutorId) {
+        self.executors.remove(&id);
+        self.index(id);
+    }
+
+    pub fn occupy(&mut self, assignment: Assignment, now: Time) {
+        if let Some(executor) = self.executors.get_mut(&assignment.executor) {
+            executor.tasks.insert(assignment.task);
+            executor.explained = false;
+        }
+        self.tasks.insert(
+            assignment.task,
+            Task {
+                assignment,
+                started: now,
+                stopped: None,
+            },
+        );
+        self.index(assignment.executor);
+    }
+
+    /// Returns the task's assignment, unless it is unknown or already stopping.
+    pub fn mark_stopped(&mut self, id: TaskId, now: Time) -> Option<Assignment> {
+        let task = self
+            .tasks
+            .get_mut(&id)
+            .filter(|task| task.stopped.is_none())?;
+        task.stopped = Some(now);
+        self.stopping.insert(id);
+        Some(task.assignment)
+    }
+
+    pub fn vacate(&mut self, id: TaskId, now: Time) -> Option<Task> {
+        let task = self.tasks.remove(&id)?;
+        self.stopping.remove(&id);
+        let executor = self.executors.get_mut(&task.assignment.executor)?;
+        executor.tasks.remove(&id);
+        if executor.phase == Phase::Active && executor.tasks.is_empty() {
+            executor.since = now;
+        }
+        self.index(task.assignment.executor);
+        Some(task)
+    }
+
+    /// The idle time that a launch is worth.
+    pub fn worthwhile_idle(&self) -> Duration {
+        (self.launch_cost.unwrap_or_default() * IDLE_PER_LAUNCH).clamp(SHORTEST_IDLE, LONGEST_IDLE)
+    }
+
+    fn index(&mut self, id: ExecutorId) {
+        let mark = |set: &mut BTreeSet<ExecutorId>, member: bool| {
+            if member {
+                set.insert(id)
+            } else {
+                set.remove(&id)
+            };
+        };
+        let executor = self.executors.get(&id);
+        for (index, set) in self.phases.iter_mut().enumerate() {
+            mark(
+                set,
+                executor.is_some_and(|executor| executor.phase as usize == index),
+            );
+        }
+        let used = executor
+            .filter(|executor| executor.phase == Phase::Active)
+            .map(|executor| executor.tasks.len());
+        mark(&mut self.open, used.is_some_and(|used| used < self.slots));
+        mark(&mut self.idle, used == Some(0));
+    }
+}

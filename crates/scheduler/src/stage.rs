@@ -1,0 +1,118 @@
+//! One stage: which of its partitions are done, running or waiting.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use crate::{Output, StageId, StageSpec, TaskId};
+
+#[derive(Debug)]
+pub(crate) struct Stage {
+    pub spec: StageSpec,
+    pub partitions: Vec<Partition>,
+    pub children: Vec<StageId>,
+    /// Partitions with no output and no attempt.
+    pub waiting: BTreeSet<u32>,
+    /// Partitions whose only attempt is slow, and that wait for a copy.
+    pub slow: BTreeSet<u32>,
+    /// Partitions with no output.
+    pub missing: u32,
+    /// Attempts that can still win.
+    pub running: u32,
+    /// How long its successful tasks took, shortest first. Kept only for speculation.
+    pub durations: Vec<Duration>,
+    /// Grows whenever an output appears, moves or is lost.
+    pub version: u64,
+    /// The driver waits for it.
+    pub wanted: bool,
+    /// It is wanted, or an unfinished stage that is needed reads it.
+    pub needed: bool,
+    /// A live query may yet read its output.
+    pub readable: bool,
+}
+
+#[derive(Debug, Default, Clone)]
+pub(crate) struct Partition {
+    pub output: Option<Output>,
+    /// Attempts that can still win: one, or two with speculation.
+    pub attempts: Vec<TaskId>,
+    /// Failed attempts since the last success.
+    pub failures: u32,
+    /// Times that its output proved unreadable.
+    pub losses: u32,
+    /// Readers may have seen the rows of an earlier attempt.
+    pub published: bool,
+}
+
+impl Stage {
+    pub fn new(spec: StageSpec) -> Self {
+        Self {
+            partitions: vec![Partition::default(); spec.partitions as usize],
+            children: Vec::new(),
+            waiting: (0..spec.partitions).collect(),
+            slow: BTreeSet::new(),
+            missing: spec.partitions,
+            running: 0,
+            durations: Vec::new(),
+            version: 0,
+            wanted: false,
+            needed: false,
+            readable: false,
+            spec,
+        }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.missing == 0
+    }
+
+    pub fn partition(&mut self, index: u32) -> &mut Partition {
+        &mut self.partitions[index as usize]
+    }
+
+    pub fn outputs(&self) -> impl Iterator<Item = Output> + '_ {
+        self.partitions
+            .iter()
+            .filter_map(|partition| partition.output)
+    }
+
+    pub fn attempts(&self) -> impl Iterator<Item = TaskId> + '_ {
+        self.partitions
+            .iter()
+            .flat_map(|partition| partition.attempts.iter().copied())
+    }
+
+    pub fn add_attempt(&mut self, index: u32, task: TaskId) {
+        self.partition(index).attempts.push(task);
+        self.running += 1;
+        self.requeue(index);
+    }
+
+    pub fn remove_attempt(&mut self, index: u32, task: TaskId) {
+        self.partition(index)
+            .attempts
+            .retain(|attempt| *attempt != task);
+        self.running -= 1;
+        self.requeue(index);
+    }
+
+    /// Returns the output that it replaces.
+    pub fn set_output(&mut self, index: u32, output: Option<Output>) -> Option<Output> {
+        let partition = self.partition(index);
+        let old = std::mem::replace(&mut partition.output, output);
+        partition.published |= output.is_some();
+        self.missing = self.missing + u32::from(old.is_some()) - u32::from(output.is_some());
+        self.version += 1;
+        self.requeue(index);
+        old
+    }
+
+    fn requeue(&mut self, index: u32) {
+        self.slow.remove(&index);
+        let partition = self.partition(index);
+        if partition.output.is_none() && partition.attempts.is_empty() {
+            self.waiting.insert(index);
+        } else {
+            self.waiting.remove(&index);
+        }
+    }
+}

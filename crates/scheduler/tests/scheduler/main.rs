@@ -1,0 +1,5 @@
+mod allocation;
+mod bench;
+mod recovery;
+mod release;
+mod simulation;
