@@ -1,1 +1,27 @@
-//! Runs plans on executors that come and go.
+//! Runs plans: tiny ones in the server, and the rest on executors that come and go.
+//!
+//! [`Engine`] is the server's side. [`run_executor`] and [`ShuffleService`] are the other processes.
+
+mod cache;
+mod control;
+mod distributed;
+mod engine;
+mod executor;
+mod explain;
+mod guard;
+mod inline;
+mod pieces;
+mod plan;
+mod protocol;
+mod query;
+mod result;
+mod shuffle;
+mod status;
+
+pub use cache::CachedTable;
+pub use engine::{Engine, EngineOptions};
+pub use executor::{ExecutorOptions, run_executor};
+pub use query::{Progress, Query, QueryError, StageProgress, Watcher};
+pub use result::ResultSet;
+pub use shuffle::ShuffleService;
+pub use status::EngineStatus;

@@ -28,7 +28,7 @@ pub enum Event {
         task: TaskId,
         outcome: Outcome,
     },
-    /// The driver itself could not read an output.
+    /// The driver itself could not read an output, and wants its stage again.
     OutputUnreadable {
         output: Output,
         cause: String,

@@ -1,5 +1,7 @@
 //! The command line. Each subcommand has a file of its own, with its arguments and a `run`.
 
+mod executor;
+mod shuffle_service;
 mod tpch;
 
 use std::io::{self, IsTerminal};
@@ -18,12 +20,18 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Generate TPC-H as Parquet, and print the SQL that registers it
     Tpch(tpch::Tpch),
+    /// Serve the shuffle files of every engine on this machine, so that they outlive executors
+    ShuffleService(shuffle_service::ShuffleService),
+    /// Run tasks. The server starts these
+    Executor(executor::Executor),
 }
 
 impl Command {
     fn run(self) -> Result<()> {
         match self {
             Self::Tpch(tpch) => tpch.run(),
+            Self::ShuffleService(service) => service.run(),
+            Self::Executor(executor) => executor.run(),
         }
     }
 }

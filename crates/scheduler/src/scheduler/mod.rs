@@ -75,7 +75,10 @@ impl Scheduler {
             Event::ExecutorLeaving(executor) => self.begin_draining(executor),
             Event::ExecutorGone { executor, cause } => self.executor_gone(executor, cause),
             Event::TaskEnded { task, outcome } => self.task_ended(task, outcome),
-            Event::OutputUnreadable { output, cause } => self.output_unreadable(output, cause),
+            Event::OutputUnreadable { output, cause } => {
+                self.graph.set_wanted(output.stage, true);
+                self.output_unreadable(output, cause);
+            }
             Event::ServiceLost => drop(self.graph.forget_all(Holder::Service)),
             Event::MoveEnded { task, by, result } => self.move_ended(task, by, result),
         }
@@ -84,6 +87,11 @@ impl Scheduler {
 
     pub fn poll_action(&mut self) -> Option<Action> {
         self.actions.pop_front()
+    }
+
+    /// The time of the last event.
+    pub fn now(&self) -> Time {
+        self.now
     }
 
     pub fn next_deadline(&self) -> Option<Time> {

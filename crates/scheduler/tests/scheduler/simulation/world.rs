@@ -393,8 +393,6 @@ impl World {
                     output,
                     cause: "it is gone".into(),
                 });
-                self.carry_out(tally);
-                self.report(Event::StageWanted(stage));
             }
         }
     }

@@ -1,0 +1,132 @@
+//! From what the loop hears to the scheduler's events.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use slackwater_scheduler::{Event, ExecutorId, Holder, Outcome, StageId, TaskId};
+
+use super::Driver;
+use crate::control::Message;
+use crate::control::queries::{Sent, Work};
+use crate::protocol::{Order, Report, TaskError};
+use crate::shuffle::{ShuffleFile, Unreadable};
+
+const PROBE_INTERVAL: Duration = Duration::from_millis(500);
+
+impl Driver {
+    pub(super) fn receive(&mut self, message: Message) {
+        match message {
+            Message::Begin { query, watcher } => self.queries.begin(query, watcher),
+            Message::Define { spec, plan, options } => {
+                self.queries.define(spec.clone(), plan, options);
+                self.handle(Event::StageDefined(spec));
+            }
+            Message::Want { stage, unreadable, reply } => {
+                if let Some(record) = self.queries.stages.get_mut(&stage) {
+                    record.reply = Some(reply);
+                }
+                match unreadable {
+                    Some(Unreadable { output, cause, unreachable }) => {
+                        self.note_unreachable(output.holder, unreachable);
+                        self.handle(Event::OutputUnreadable { output, cause });
+                    }
+                    None => self.handle(Event::StageWanted(stage)),
+                }
+            }
+            Message::End(query) => {
+                self.handle(Event::QueryEnded(query));
+                self.queries.end(query).into_iter().for_each(|stage| self.forget_stage(stage));
+            }
+            Message::Connected(executor, link) => {
+                if self.executors.connect(executor, link) {
+                    self.handle(Event::ExecutorReady(executor));
+                }
+            }
+            Message::Reported(executor, Report::Leaving) => self.handle(Event::ExecutorLeaving(executor)),
+            Message::Reported(_, Report::Ended { task, result }) => self.task_ended(task, result),
+            Message::Reported(by, Report::Copied { output, result }) => {
+                self.queries.outstanding.remove(&Work::Copy(output.task, by));
+                self.handle(Event::MoveEnded { task: output.task, by, result });
+            }
+            Message::Disconnected(executor, fault) => {
+                if let Some(executor) = self.executors.all.get_mut(&executor) {
+                    executor.fault = fault;
+                    executor.end();
+                }
+            }
+            Message::Exited(executor, cause) => self.executor_exited(executor, cause),
+            Message::ServiceBack => {
+                tracing::info!("the shuffle service answers again");
+                self.service_down = false;
+            }
+            Message::Reported(_, Report::Heartbeat) | Message::Shutdown(_) => {}
+        }
+    }
+
+    fn task_ended(&mut self, task: TaskId, result: Result<(Holder, ShuffleFile), TaskError>) {
+        let Some(Sent { query, stage, .. }) = self.queries.outstanding.remove(&Work::Task(task)) else { return };
+        self.queries.note_progress(query);
+        let outcome = match result {
+            Ok((holder, file)) => {
+                if let Some(record) = self.queries.stages.get_mut(&stage) {
+                    record.files.insert(task, Arc::new(file));
+                }
+                Outcome::Succeeded(holder)
+            }
+            Err(TaskError::Stopped) => Outcome::Stopped,
+            Err(TaskError::Failed(cause)) => Outcome::Failed(cause),
+            Err(TaskError::Fatal(cause)) => Outcome::Fatal(cause),
+            Err(TaskError::Input(Unreadable { output, cause, unreachable })) => {
+                self.note_unreachable(output.holder, unreachable);
+                Outcome::InputUnreadable { input: output, cause }
+            }
+        };
+        self.handle(Event::TaskEnded { task, outcome });
+        self.note_if_complete(stage);
+    }
+
+    fn note_if_complete(&mut self, stage: StageId) {
+        let Some(status) = self.scheduler.stage_status(stage).filter(|status| status.done == status.tasks) else { return };
+        let Some(started) = self.queries.stages.get_mut(&stage).and_then(|record| record.started.take()) else { return };
+        self.queries.tell_owner(stage, format!("Stage {stage} finished: {0}/{0} tasks in {1:.1?}.", status.tasks, started.elapsed()));
+        self.forget_stage(stage);
+    }
+
+    fn forget_stage(&mut self, stage: StageId) {
+        for executor in self.executors.all.values_mut() {
+            if executor.stages.remove(&stage).is_some() {
+                executor.send(Order::ForgetStage(stage));
+            }
+        }
+    }
+
+    fn executor_exited(&mut self, id: ExecutorId, cause: String) {
+        self.queries.outstanding.retain(|_, sent| sent.executor != id);
+        let fault = self.executors.all.remove(&id).and_then(|executor| executor.fault);
+        self.places.delete_executor(id);
+        self.handle(Event::ExecutorGone { executor: id, cause: fault.unwrap_or(cause) });
+    }
+
+    /// An executor that does not answer is found out by its heartbeat. The service has none.
+    fn note_unreachable(&mut self, holder: Holder, unreachable: bool) {
+        let Some(address) = self.places.service.as_ref().and_then(|service| service.address) else { return };
+        if holder != Holder::Service || !unreachable {
+            return;
+        }
+        if !std::mem::replace(&mut self.service_down, true) {
+            let line = format!("the shuffle service at {address} does not answer: its output is recomputed, and executors keep their own until it is back");
+            tracing::warn!("{line}");
+            self.queries.tell_waiting(&line);
+            let (fetcher, inbox) = (Arc::clone(&self.fetcher), self.inbox.clone());
+            tokio::spawn(async move {
+                while !inbox.is_closed() {
+                    tokio::time::sleep(PROBE_INTERVAL).await;
+                    if fetcher.service_answers(address).await {
+                        return drop(inbox.send(Message::ServiceBack));
+                    }
+                }
+            });
+        }
+        self.handle(Event::ServiceLost);
+    }
+}

@@ -1,0 +1,47 @@
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use slackwater_scheduler::{QueryId, Retention, StageId, StageSpec};
+use tokio::sync::oneshot;
+
+use super::{Control, Message};
+use crate::QueryError;
+use crate::plan::{self, Stage};
+use crate::shuffle::{Fetcher, Source, Unreadable};
+
+/// A query's hold on the engine. Dropping it stops the query's tasks and frees its files and pins,
+/// so success, failure and cancel all end the same way.
+pub(crate) struct Job {
+    pub(super) query: QueryId,
+    pub(super) control: Control,
+}
+
+impl Job {
+    pub fn next_stage(&self) -> StageId {
+        StageId(self.control.0.last_stage.fetch_add(1, Ordering::Relaxed) + 1)
+    }
+
+    pub fn fetcher(&self) -> Arc<Fetcher> {
+        Arc::clone(&self.control.0.fetcher)
+    }
+
+    pub fn define(&self, stage: Stage, retention: Retention, options: Arc<Vec<(String, String)>>) -> Result<(), QueryError> {
+        let Stage { id, writer, tasks, parents, repeatability } = stage;
+        let spec = StageSpec { id, query: self.query, partitions: tasks, parents, repeatability, retention };
+        self.control.send(Message::Define { spec, plan: plan::encode(writer)?, options });
+        Ok(())
+    }
+
+    /// Waits until all of a stage's output exists. An `unreadable` part is made anew.
+    pub async fn complete(&self, stage: StageId, unreadable: Option<Unreadable>) -> Result<Vec<Source>, QueryError> {
+        let (reply, answer) = oneshot::channel();
+        self.control.send(Message::Want { stage, unreadable, reply });
+        Ok(answer.await.map_err(|_| QueryError::Engine("The server is shutting down.".to_owned()))??)
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        self.control.send(Message::End(self.query));
+    }
+}

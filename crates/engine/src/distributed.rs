@@ -1,0 +1,135 @@
+//! One query on executors, from its first stage to its spooled result.
+
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::{ScalarValue, exec_datafusion_err};
+use datafusion::physical_plan::ExecutionPlan;
+use slackwater_config::Config;
+use slackwater_scheduler::{Retention, StageId};
+
+use crate::control::{Control, Job};
+use crate::plan::{Limits, Measured, Planner, Prepared, Runner, Size, Stage, StageInputExec, changed_options};
+use crate::result::{Spool, SpoolOptions};
+use crate::shuffle::Source;
+use crate::{QueryError, ResultSet, Watcher};
+
+/// Its stages, and their files, live as long as it does.
+pub(crate) struct Distributed {
+    job: Job,
+    options: OnceLock<Arc<Vec<(String, String)>>>,
+}
+
+impl Distributed {
+    /// Runs all stages. `retention` is for the last one.
+    pub async fn run(
+        control: &Control,
+        prepared: &Prepared,
+        config: &Config,
+        limits: Limits,
+        watcher: Arc<dyn Watcher>,
+        retention: Retention,
+    ) -> Result<(Self, StageInputExec), QueryError> {
+        let mut hash_joins = true;
+        loop {
+            let this = Self { job: control.begin(Arc::clone(&watcher)), options: OnceLock::new() };
+            let mut planner = Planner::new(prepared, config, limits, &this);
+            if !hash_joins {
+                planner = planner.without_hash_joins();
+            }
+            this.options.get_or_init(|| Arc::new(changed_options(planner.state().config_options())));
+            match planner.run(prepared.plan.clone(), retention).await {
+                Ok(output) => return Ok((this, output)),
+                // Each hash table fitted by itself, but not beside all else in its stage.
+                Err(error) if error.is_out_of_memory() && planner.chose_hash_join() => {
+                    watcher.log("A task ran out of memory. The query starts again with joins that can spill.".to_owned());
+                    hash_joins = false;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    pub async fn fetch(&self, output: &StageInputExec, options: &SpoolOptions) -> Result<ResultSet, QueryError> {
+        let spool = self.read(output.stage, || Spool::new(output.schema(), options), Spool::append).await?;
+        Ok(spool.finish())
+    }
+
+    /// Feeds a stage's rows to a sink. If any are lost, they are recomputed and a new sink gets all
+    /// of them, so that no row comes twice.
+    async fn read<S: Send + 'static>(
+        &self,
+        stage: StageId,
+        new_sink: impl Fn() -> S,
+        feed: fn(&mut S, RecordBatch) -> Result<(), QueryError>,
+    ) -> Result<S, QueryError> {
+        let mut unreadable = None;
+        loop {
+            let sources = self.job.complete(stage, unreadable.take()).await?;
+            let (fetcher, mut sink) = (self.job.fetcher(), new_sink());
+            let (sender, receiver) = tokio::sync::oneshot::channel();
+            tokio::task::spawn_blocking(move || {
+                let blocks = sources.iter().flat_map(|source| source.file.blocks.iter().map(move |block| (source, block)));
+                let batches = blocks.flat_map(|(source, block)| fetcher.batches(source, block));
+                let read = || {
+                    for batch in batches.take_while(|_| !sender.is_closed()) {
+                        match batch {
+                            Ok(batch) => feed(&mut sink, batch)?,
+                            Err(lost) => return Ok(Some(lost)),
+                        }
+                    }
+                    Ok::<_, QueryError>(None)
+                };
+                let lost = read();
+                let _ = sender.send(lost.map(|lost| lost.map_or(Ok(sink), Err)));
+            });
+            match receiver.await.map_err(|_| QueryError::Engine("Reading the result failed.".to_owned()))?? {
+                Ok(sink) => return Ok(sink),
+                Err(lost) => unreadable = Some(lost),
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Runner for Distributed {
+    fn next_stage(&self) -> StageId {
+        self.job.next_stage()
+    }
+
+    async fn run(&self, stages: Vec<Stage>, retention: Retention, _: Size) -> Result<Measured, QueryError> {
+        let last = stages.last().map(|stage| stage.id).expect("a plan has a stage");
+        for stage in stages {
+            let retention = if stage.id == last { retention } else { Retention::Shuffle };
+            self.job.define(stage, retention, self.options.get().cloned().unwrap_or_default())?;
+        }
+        Ok(measure(&self.job.complete(last, None).await?))
+    }
+
+    async fn scalar(&self, output: &StageInputExec) -> Result<ScalarValue, QueryError> {
+        let keep = |values: &mut Vec<ScalarValue>, batch: RecordBatch| {
+            for row in 0..batch.num_rows() {
+                values.push(ScalarValue::try_from_array(batch.column(0), row)?);
+            }
+            Ok(())
+        };
+        match &self.read(output.stage, Vec::new, keep).await?[..] {
+            [] => Ok(ScalarValue::try_from(output.schema().field(0).data_type())?),
+            [value] => Ok(value.clone()),
+            _ => Err(exec_datafusion_err!("[SCALAR_SUBQUERY_TOO_MANY_ROWS] More than one row returned by a subquery used as an expression.").into()),
+        }
+    }
+}
+
+fn measure(sources: &[Source]) -> Measured {
+    let mut partitions = std::collections::HashMap::<u32, Size>::new();
+    let mut total = Size::default();
+    for block in sources.iter().flat_map(|source| &source.file.blocks) {
+        for size in [partitions.entry(block.partition).or_default(), &mut total] {
+            size.rows += block.rows;
+            size.bytes += block.bytes;
+        }
+    }
+    Measured { total, largest_partition: partitions.into_values().max_by_key(|size| size.bytes).unwrap_or_default() }
+}

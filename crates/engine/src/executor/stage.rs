@@ -1,0 +1,157 @@
+//! A stage on an executor: what its tasks there have in common.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, OnceLock, Weak};
+
+use ballista_core::config::{BALLISTA_SHUFFLE_COMPRESSION_CODEC, BallistaConfig};
+use datafusion::common::exec_datafusion_err;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::config::ExtensionOptions;
+use datafusion::error::Result;
+use datafusion::execution::TaskContext;
+use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::physical_plan::joins::HashJoinExec;
+use parking_lot::Mutex;
+use slackwater_config::Config;
+use slackwater_scheduler::{QueryId, StageId};
+
+use crate::plan::{self, Batches, BlockSource, Plan, Reading, StageInputExec};
+use crate::protocol::StageDefinition;
+use crate::shuffle::{Fetcher, Source, Unreadable};
+
+/// How many stages keep their broadcast hash tables between tasks.
+const STAGES_WITH_TABLES: usize = 4;
+
+/// What all stages on an executor have in common.
+pub(super) struct Surroundings {
+    pub fetcher: Arc<Fetcher>,
+    pub task_memory: u64,
+    runtime: RuntimeEnv,
+    with_tables: Mutex<VecDeque<Weak<LoadedStage>>>,
+}
+
+impl Surroundings {
+    pub fn new(folder: &str, task_memory: u64, fetcher: Arc<Fetcher>) -> Result<Arc<Self>> {
+        let disk = DiskManagerBuilder::default()
+            .with_mode(DiskManagerMode::Directories(vec![folder.into()]))
+            .with_max_temp_directory_size(u64::MAX);
+        let runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(disk).build()?;
+        Ok(Arc::new(Self { fetcher, task_memory, runtime, with_tables: Mutex::default() }))
+    }
+}
+
+pub(super) struct LoadedStage {
+    pub query: QueryId,
+    pub id: StageId,
+    pub surroundings: Arc<Surroundings>,
+    plan: Vec<u8>,
+    options: Vec<(String, String)>,
+    inputs: Arc<Inputs>,
+    /// The first task's broadcast joins, in the order of a walk. Each holds its hash table.
+    tables: Mutex<Vec<Plan>>,
+}
+
+struct Inputs {
+    fetcher: Arc<Fetcher>,
+    by_stage: HashMap<StageId, Vec<Source>>,
+    /// Errors lose their type on the way up a plan, so the first failed read is noted here.
+    unreadable: OnceLock<Unreadable>,
+}
+
+impl LoadedStage {
+    pub fn new(definition: StageDefinition, surroundings: &Arc<Surroundings>) -> Arc<Self> {
+        let StageDefinition { query, stage: id, plan, options, inputs } = definition;
+        let mut by_stage = HashMap::<_, Vec<_>>::new();
+        for source in inputs {
+            by_stage.entry(source.output.stage).or_default().push(source);
+        }
+        let inputs = Arc::new(Inputs { fetcher: Arc::clone(&surroundings.fetcher), by_stage, unreadable: OnceLock::new() });
+        Arc::new(Self { query, id, surroundings: Arc::clone(surroundings), plan, options, inputs, tables: Mutex::default() })
+    }
+
+    pub fn unreadable_input(&self) -> Option<Unreadable> {
+        self.inputs.unreadable.get().cloned()
+    }
+
+    /// Each task has a memory pool of its own, so one query cannot take another's share.
+    pub fn new_context(&self) -> Result<Arc<TaskContext>> {
+        let state = slackwater_sql::session_state(&Config::default());
+        let mut session = state.config().clone();
+        for (key, value) in &self.options {
+            session.options_mut().set(key, value)?;
+        }
+        // The files stay in the page cache and on one machine, where compression only costs.
+        let mut ballista = BallistaConfig::default();
+        ballista.set(BALLISTA_SHUFFLE_COMPRESSION_CODEC.trim_start_matches("ballista."), "none")?;
+        let inputs = Arc::clone(&self.inputs);
+        let source = BlockSource(Box::new(move |stage, reading, partition| inputs.read(stage, reading, partition)));
+        let session = session.with_option_extension(ballista).with_extension(Arc::new(source));
+        let memory_pool = Arc::new(FairSpillPool::new(self.surroundings.task_memory as usize));
+        let runtime = RuntimeEnv { memory_pool, ..self.surroundings.runtime.clone() };
+        Ok(Arc::new(TaskContext::from(&state).with_session_config(session).with_runtime(Arc::new(runtime))))
+    }
+
+    /// A fresh plan, since operators keep state across partitions that must not outlive a failed
+    /// attempt. Only the hash tables of broadcasts are shared, and so built once.
+    pub fn new_plan(self: &Arc<Self>, context: &TaskContext) -> Result<Plan> {
+        let plan = plan::decode(&self.plan, context)?;
+        let mut tables = self.tables.lock();
+        let (first, mut seen) = (tables.is_empty(), 0);
+        let plan = plan.transform_up(|node| {
+            let Some(join) = node.downcast_ref::<HashJoinExec>().filter(|join| is_shareable(join)) else {
+                return Ok(Transformed::no(node));
+            };
+            seen += 1;
+            let Some(built) = tables.get(seen - 1).and_then(|built| built.downcast_ref::<HashJoinExec>()) else {
+                tables.push(Arc::clone(&node));
+                return Ok(Transformed::no(node));
+            };
+            let children = vec![Arc::clone(built.left()), Arc::clone(join.right())];
+            Ok(Transformed::yes(built.builder().with_new_children(children)?.build_exec()?))
+        })?;
+        drop(tables);
+        if first && seen > 0 {
+            self.evict_older_tables();
+        }
+        Ok(plan.data)
+    }
+
+    fn evict_older_tables(self: &Arc<Self>) {
+        let mut with_tables = self.surroundings.with_tables.lock();
+        with_tables.retain(|stage| stage.strong_count() > 0);
+        with_tables.push_back(Arc::downgrade(self));
+        if with_tables.len() > STAGES_WITH_TABLES
+            && let Some(oldest) = with_tables.pop_front().and_then(|stage| stage.upgrade())
+        {
+            oldest.tables.lock().clear();
+        }
+    }
+}
+
+/// A join that marks the rows of its table cannot share it.
+fn is_shareable(join: &HashJoinExec) -> bool {
+    use datafusion::logical_expr::JoinType::{Inner, Right, RightAnti, RightMark, RightSemi};
+    join.left().downcast_ref::<StageInputExec>().is_some_and(StageInputExec::is_broadcast)
+        && matches!(join.join_type(), Inner | Right | RightSemi | RightAnti | RightMark)
+}
+
+impl Inputs {
+    fn read(self: &Arc<Self>, stage: StageId, reading: Reading, partition: u32) -> Batches {
+        let sources = self.by_stage.get(&stage).map_or(&[][..], Vec::as_slice);
+        let mut blocks = Vec::new();
+        for (index, source) in sources.iter().enumerate() {
+            match reading {
+                Reading::Hashed => blocks.extend(source.file.block(partition).map(|block| (index, block.clone()))),
+                Reading::ByTask if source.output.partition != partition => {}
+                Reading::ByTask | Reading::Whole => blocks.extend(source.file.blocks.iter().map(|block| (index, block.clone()))),
+            }
+        }
+        let (reader, noter) = (Arc::clone(self), Arc::clone(self));
+        let batches = blocks.into_iter().flat_map(move |(index, block)| reader.fetcher.batches(&reader.by_stage[&stage][index], &block));
+        Box::new(batches.map(move |batch| {
+            batch.map_err(|unreadable| exec_datafusion_err!("{}", noter.unreadable.get_or_init(|| unreadable).cause))
+        }))
+    }
+}

@@ -1,0 +1,80 @@
+//! A node between every two operators, which can end a plan between two batches.
+//!
+//! Dropping a plan's stream is not enough: a sort or a join build does not return until its input
+//! ends. With a guard on that input, it ends now.
+
+use std::fmt;
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::error::Result;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::coop::make_cooperative;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties,
+    replace_children_if_necessary,
+};
+use futures::StreamExt;
+
+use crate::plan::{Plan, StageInputExec};
+
+/// Sees each batch that passes between two operators. An error ends the plan.
+pub(crate) type Check = Arc<dyn Fn(&RecordBatch) -> Result<()> + Send + Sync>;
+
+pub(crate) fn guarded(plan: Plan, check: &Check) -> Result<Plan> {
+    // Tasks share what they build from a broadcast, so one task's end must not break it.
+    if plan.downcast_ref::<StageInputExec>().is_some_and(StageInputExec::is_broadcast) {
+        return Ok(plan);
+    }
+    let children = plan.children().into_iter().map(|child| guarded(Arc::clone(child), check)).collect::<Result<_>>()?;
+    let input = replace_children_if_necessary(plan, children)?;
+    Ok(Arc::new(GuardExec { input, check: Arc::clone(check) }))
+}
+
+struct GuardExec {
+    input: Plan,
+    check: Check,
+}
+
+impl fmt::Debug for GuardExec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.input.fmt(f)
+    }
+}
+
+impl DisplayAs for GuardExec {
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl ExecutionPlan for GuardExec {
+    fn name(&self) -> &str {
+        "GuardExec"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        self.input.properties()
+    }
+
+    fn children(&self) -> Vec<&Plan> {
+        vec![&self.input]
+    }
+
+    fn apply_expressions(&self, _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>) -> Result<TreeNodeRecursion> {
+        Ok(TreeNodeRecursion::Continue)
+    }
+
+    fn with_new_children(self: Arc<Self>, mut children: Vec<Plan>) -> Result<Plan> {
+        Ok(Arc::new(Self { input: children.swap_remove(0), check: Arc::clone(&self.check) }))
+    }
+
+    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let check = Arc::clone(&self.check);
+        let batches = self.input.execute(partition, context)?;
+        let checked = batches.map(move |batch| batch.and_then(|batch| check(&batch).map(|()| batch)));
+        Ok(make_cooperative(Box::pin(RecordBatchStreamAdapter::new(self.schema(), checked))))
+    }
+}

@@ -1,0 +1,90 @@
+//! Stages as bytes: Ballista's codec, and our leaf.
+
+use std::sync::Arc;
+
+use ballista_core::serde::BallistaPhysicalExtensionCodec;
+use datafusion::arrow::datatypes::Schema;
+use datafusion::common::internal_datafusion_err;
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::TaskContext;
+use datafusion::physical_expr::{AcrossPartitions, ConstExpr, EquivalenceProperties};
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, Partitioning};
+use datafusion_proto::bytes::{physical_plan_from_bytes_with_extension_codec, physical_plan_to_bytes_with_extension_codec};
+use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalPlanDecodeContext, PhysicalProtoConverterExtension};
+use datafusion_proto::protobuf;
+use prost::Message;
+use serde::{Deserialize, Serialize};
+use slackwater_scheduler::StageId;
+
+use super::{Plan, Reading, Role, StageInputExec};
+
+pub(crate) fn encode(plan: Plan) -> Result<Vec<u8>> {
+    Ok(physical_plan_to_bytes_with_extension_codec(plan, &Codec::default())?.into())
+}
+
+pub(crate) fn decode(bytes: &[u8], context: &TaskContext) -> Result<Plan> {
+    physical_plan_from_bytes_with_extension_codec(bytes, context, &Codec::default())
+}
+
+#[derive(Debug, Default)]
+struct Codec(BallistaPhysicalExtensionCodec);
+
+#[derive(Serialize, Deserialize)]
+struct EncodedInput {
+    stage: StageId,
+    reading: Reading,
+    role: Role,
+    partitions: usize,
+    schema: Vec<u8>,
+    constants: Vec<Vec<u8>>,
+    /// Groups of expressions that are equal in every row.
+    equal: Vec<Vec<Vec<u8>>>,
+}
+
+fn malformed(error: impl std::fmt::Display) -> DataFusionError {
+    internal_datafusion_err!("a stage's input cannot be transmitted: {error}")
+}
+
+/// Ours is the only extension without children.
+impl PhysicalExtensionCodec for Codec {
+    fn try_encode(&self, node: Plan, bytes: &mut Vec<u8>, converter: &dyn PhysicalProtoConverterExtension) -> Result<()> {
+        let Some(input) = node.downcast_ref::<StageInputExec>() else {
+            return self.0.try_encode(node, bytes, converter);
+        };
+        let known = node.equivalence_properties();
+        let encode = |expression| Ok(converter.physical_expr_to_proto(expression, self)?.encode_to_vec());
+        let constants = known.constants();
+        let encoded = EncodedInput {
+            constants: constants.iter().map(|constant| encode(&constant.expr)).collect::<Result<_>>()?,
+            equal: known.eq_group().iter().map(|class| class.iter().map(encode).collect()).collect::<Result<_>>()?,
+            stage: input.stage,
+            reading: input.reading,
+            role: input.role,
+            partitions: node.output_partitioning().partition_count(),
+            schema: protobuf::Schema::try_from(input.schema()).map_err(malformed)?.encode_to_vec(),
+        };
+        postcard::to_io(&encoded, bytes).map(drop).map_err(malformed)
+    }
+
+    fn try_decode(&self, bytes: &[u8], children: &[Plan], context: &TaskContext, converter: &dyn PhysicalProtoConverterExtension) -> Result<Plan> {
+        if !children.is_empty() {
+            return self.0.try_decode(bytes, children, context, converter);
+        }
+        let EncodedInput { stage, reading, role, partitions, schema, constants, equal } = postcard::from_bytes(bytes).map_err(malformed)?;
+        let schema = Schema::try_from(&protobuf::Schema::decode(&schema[..]).map_err(malformed)?).map_err(malformed)?;
+        let schema = Arc::new(schema);
+        let decode = |bytes: &Vec<u8>| {
+            let node = protobuf::PhysicalExprNode::decode(&bytes[..]).map_err(malformed)?;
+            converter.proto_to_physical_expr(&node, &schema, &PhysicalPlanDecodeContext::new(context, self))
+        };
+        let mut known = EquivalenceProperties::new(Arc::clone(&schema));
+        for pair in equal.iter().flat_map(|class| class.windows(2)) {
+            known.add_equal_conditions(decode(&pair[0])?, decode(&pair[1])?)?;
+        }
+        for constant in &constants {
+            known.add_constants([ConstExpr::new(decode(constant)?, AcrossPartitions::Uniform(None))])?;
+        }
+        let input = StageInputExec::new(stage, known, reading, Partitioning::UnknownPartitioning(partitions));
+        Ok(Arc::new(input.with_role(role)))
+    }
+}
