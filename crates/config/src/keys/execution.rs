@@ -1,6 +1,6 @@
 use super::INT_MAX;
 use crate::key::settings;
-use crate::syntax::{Integer, Number, Size, SizeOrOff, SizeUnit};
+use crate::syntax::{Boolean, Integer, Number, Size, SizeOrOff, SizeUnit};
 
 settings! {
     /// The cores of one executor.
@@ -73,6 +73,15 @@ settings! {
         name: "spark.sql.autoBroadcastJoinThreshold",
         syntax: SizeOrOff,
         default: "64m",
+        scope: Session,
+    }
+
+    /// Whether joins that cannot broadcast always sort. When false they sort only if a partition
+    /// is too large to hash.
+    PREFER_SORT_MERGE_JOIN: bool {
+        name: "spark.sql.join.preferSortMergeJoin",
+        syntax: Boolean,
+        default: "false",
         scope: Session,
     }
 

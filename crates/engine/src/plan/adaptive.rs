@@ -61,7 +61,7 @@ impl<'a> Planner<'a> {
         Self {
             state: prepared.distributed_state(config, limits),
             runner,
-            budget: Budget { broadcast_threshold: config.get(&keys::BROADCAST_THRESHOLD), task_memory: limits.task_memory },
+            budget: Budget { broadcast_threshold: config.get(&keys::BROADCAST_THRESHOLD), prefer_sorting: config.get(&keys::PREFER_SORT_MERGE_JOIN), task_memory: limits.task_memory },
             limits,
             largest_split: config.get(&keys::MAX_PARTITION_BYTES),
             chose_hash_join: AtomicBool::new(false),

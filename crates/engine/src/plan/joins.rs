@@ -43,6 +43,7 @@ impl Side {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Budget {
     pub broadcast_threshold: Option<u64>,
+    pub prefer_sorting: bool,
     /// Zero allows no hash table at all.
     pub task_memory: u64,
 }
@@ -54,7 +55,7 @@ impl Budget {
     }
 
     pub fn allows_build(self, largest_partition: Size) -> bool {
-        hash_table_bytes(largest_partition) < self.task_memory / 4
+        !self.prefer_sorting && hash_table_bytes(largest_partition) < self.task_memory / 4
     }
 }
 
