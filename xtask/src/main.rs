@@ -2,6 +2,7 @@
 
 mod bench;
 mod binary;
+mod chaos;
 mod process;
 mod python;
 mod server;
@@ -20,6 +21,8 @@ enum Task {
     Settings,
     /// Measure slackwater against Spark Thrift Server, on every core that this process may use
     Bench(bench::Bench),
+    /// Run TPC-H while executors are killed, frozen and released, and check every answer
+    Chaos(chaos::Chaos),
 }
 
 impl Task {
@@ -27,6 +30,7 @@ impl Task {
         match self {
             Self::Settings => settings::write_page().await,
             Self::Bench(bench) => bench.run().await,
+            Self::Chaos(chaos) => chaos.run().await,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::net::SocketAddr;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use slackwater_tpch::Dataset;
@@ -56,6 +57,11 @@ impl Server {
             .split_once("listening on http://")
             .context("the server has no HTTP port")?;
         address_in(url)
+    }
+
+    /// Holds its data folder.
+    pub fn dir(&self) -> &Path {
+        self.dir.path()
     }
 
     pub fn id(&self) -> u32 {

@@ -12,6 +12,7 @@ mod spark;
 
 use std::num::NonZero;
 
+pub use connection::Connection;
 use anyhow::Result;
 use clap::ValueEnum;
 use slackwater_tpch::{Dataset, Scale};
