@@ -29,7 +29,12 @@ pub struct CachedTable {
 
 impl CachedTable {
     pub(crate) fn new(control: Control, limits: Limits, query: Query) -> Self {
-        Self { control, limits, query, loaded: OnceCell::new() }
+        Self {
+            control,
+            limits,
+            query,
+            loaded: OnceCell::new(),
+        }
     }
 
     /// Computes the rows now, instead of at the first read.
@@ -39,9 +44,22 @@ impl CachedTable {
 
     async fn output(&self) -> Result<&StageInputExec, QueryError> {
         let load = async || {
-            let Query { state, plan, config, watcher } = self.query.clone();
+            let Query {
+                state,
+                plan,
+                config,
+                watcher,
+            } = self.query.clone();
             let prepared = Prepared::new(state, plan).await?;
-            let (stages, output) = Distributed::run(&self.control, &prepared, &config, self.limits, watcher, Retention::Cached).await?;
+            let (stages, output) = Distributed::run(
+                &self.control,
+                &prepared,
+                &config,
+                self.limits,
+                watcher,
+                Retention::Cached,
+            )
+            .await?;
             // The plan holds any cached tables that these stages read.
             Ok(output.keeping(Arc::new((stages, prepared.plan))))
         };
@@ -59,16 +77,25 @@ impl TableProvider for CachedTable {
         TableType::Temporary
     }
 
-    async fn scan(&self, _: &dyn Session, projection: Option<&Vec<usize>>, _: &[Expr], _: Option<usize>) -> Result<Plan> {
+    async fn scan(
+        &self,
+        _: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        _: &[Expr],
+        _: Option<usize>,
+    ) -> Result<Plan> {
         let output = self.output().await.map_err(|error| match error {
             QueryError::Sql(error) => error,
             QueryError::Engine(text) => DataFusionError::Execution(text),
         })?;
         let input: Plan = Arc::new(output.clone());
         let (stored, declared) = (input.schema(), self.schema());
-        let columns = projection.cloned().unwrap_or_else(|| (0..declared.fields().len()).collect());
+        let columns = projection
+            .cloned()
+            .unwrap_or_else(|| (0..declared.fields().len()).collect());
         let columns = columns.into_iter().map(|index| {
-            let column: Arc<dyn PhysicalExpr> = Arc::new(Column::new(stored.field(index).name(), index));
+            let column: Arc<dyn PhysicalExpr> =
+                Arc::new(Column::new(stored.field(index).name(), index));
             (column, declared.field(index).name().clone())
         });
         Ok(Arc::new(ProjectionExec::try_new(columns, input)?))

@@ -10,7 +10,9 @@ use slackwater_config::Config;
 use slackwater_scheduler::{Retention, StageId};
 
 use crate::control::{Control, Job};
-use crate::plan::{Limits, Measured, Planner, Prepared, Runner, Size, Stage, StageInputExec, changed_options};
+use crate::plan::{
+    Limits, Measured, Planner, Prepared, Runner, Size, Stage, StageInputExec, changed_options,
+};
 use crate::result::{Spool, SpoolOptions};
 use crate::shuffle::Source;
 use crate::{QueryError, ResultSet, Watcher};
@@ -33,12 +35,16 @@ impl Distributed {
     ) -> Result<(Self, StageInputExec), QueryError> {
         let mut hash_joins = true;
         loop {
-            let this = Self { job: control.begin(Arc::clone(&watcher)), options: OnceLock::new() };
+            let this = Self {
+                job: control.begin(Arc::clone(&watcher)),
+                options: OnceLock::new(),
+            };
             let mut planner = Planner::new(prepared, config, limits, &this);
             if !hash_joins {
                 planner = planner.without_hash_joins();
             }
-            this.options.get_or_init(|| Arc::new(changed_options(planner.state().config_options())));
+            this.options
+                .get_or_init(|| Arc::new(changed_options(planner.state().config_options())));
             match planner.run(prepared.plan.clone(), retention).await {
                 Ok(output) => return Ok((this, output)),
                 // Each hash table fitted by itself, but not beside all else in its stage.
@@ -51,8 +57,18 @@ impl Distributed {
         }
     }
 
-    pub async fn fetch(&self, output: &StageInputExec, options: &SpoolOptions) -> Result<ResultSet, QueryError> {
-        let spool = self.read(output.stage, || Spool::new(output.schema(), options), Spool::append).await?;
+    pub async fn fetch(
+        &self,
+        output: &StageInputExec,
+        options: &SpoolOptions,
+    ) -> Result<ResultSet, QueryError> {
+        let spool = self
+            .read(
+                output.stage,
+                || Spool::new(output.schema(), options),
+                Spool::append,
+            )
+            .await?;
         Ok(spool.finish())
     }
 
@@ -70,7 +86,9 @@ impl Distributed {
             let (fetcher, mut sink) = (self.job.fetcher(), new_sink());
             let (sender, receiver) = tokio::sync::oneshot::channel();
             tokio::task::spawn_blocking(move || {
-                let blocks = sources.iter().flat_map(|source| source.file.blocks.iter().map(move |block| (source, block)));
+                let blocks = sources
+                    .iter()
+                    .flat_map(|source| source.file.blocks.iter().map(move |block| (source, block)));
                 let batches = blocks.flat_map(|(source, block)| fetcher.batches(source, block));
                 let read = || {
                     for batch in batches.take_while(|_| !sender.is_closed()) {
@@ -84,7 +102,10 @@ impl Distributed {
                 let lost = read();
                 let _ = sender.send(lost.map(|lost| lost.map_or(Ok(sink), Err)));
             });
-            match receiver.await.map_err(|_| QueryError::Engine("Reading the result failed.".to_owned()))?? {
+            match receiver
+                .await
+                .map_err(|_| QueryError::Engine("Reading the result failed.".to_owned()))??
+            {
                 Ok(sink) => return Ok(sink),
                 Err(lost) => unreadable = Some(lost),
             }
@@ -98,11 +119,27 @@ impl Runner for Distributed {
         self.job.next_stage()
     }
 
-    async fn run(&self, stages: Vec<Stage>, retention: Retention, _: Size) -> Result<Measured, QueryError> {
-        let last = stages.last().map(|stage| stage.id).expect("a plan has a stage");
+    async fn run(
+        &self,
+        stages: Vec<Stage>,
+        retention: Retention,
+        _: Size,
+    ) -> Result<Measured, QueryError> {
+        let last = stages
+            .last()
+            .map(|stage| stage.id)
+            .expect("a plan has a stage");
         for stage in stages {
-            let retention = if stage.id == last { retention } else { Retention::Shuffle };
-            self.job.define(stage, retention, self.options.get().cloned().unwrap_or_default())?;
+            let retention = if stage.id == last {
+                retention
+            } else {
+                Retention::Shuffle
+            };
+            self.job.define(
+                stage,
+                retention,
+                self.options.get().cloned().unwrap_or_default(),
+            )?;
         }
         Ok(measure(&self.job.complete(last, None).await?))
     }
@@ -131,5 +168,11 @@ fn measure(sources: &[Source]) -> Measured {
             size.bytes += block.bytes;
         }
     }
-    Measured { total, largest_partition: partitions.into_values().max_by_key(|size| size.bytes).unwrap_or_default() }
+    Measured {
+        total,
+        largest_partition: partitions
+            .into_values()
+            .max_by_key(|size| size.bytes)
+            .unwrap_or_default(),
+    }
 }

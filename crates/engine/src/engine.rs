@@ -39,9 +39,19 @@ pub struct Engine {
 impl Engine {
     /// The engine's loop runs on the current runtime, which must stay responsive.
     pub async fn start(options: EngineOptions) -> anyhow::Result<Self> {
-        let EngineOptions { config, work_dir, program } = options;
+        let EngineOptions {
+            config,
+            work_dir,
+            program,
+        } = options;
         let sizing = Sizing::new(&config, Machine::measure())?;
-        let settings = Settings::new(&config, Capacity { slots: sizing.slots, executors: sizing.max_executors })?;
+        let settings = Settings::new(
+            &config,
+            Capacity {
+                slots: sizing.slots,
+                executors: sizing.max_executors,
+            },
+        )?;
         if let Some(shortfall) = &sizing.shortfall {
             tracing::warn!("{shortfall}");
         }
@@ -52,31 +62,61 @@ impl Engine {
             sizing.memory >> 20
         );
         let task_memory = (sizing.memory as f64 * RESERVABLE) as u64 / u64::from(sizing.slots);
-        let limits = Limits { slots: settings.max_slots(), task_memory };
+        let limits = Limits {
+            slots: settings.max_slots(),
+            task_memory,
+        };
         let cluster = Box::new(LocalProcesses { program });
-        let control = Control::start(&config, &work_dir, cluster, settings, &sizing, task_memory).await?;
+        let control =
+            Control::start(&config, &work_dir, cluster, settings, &sizing, task_memory).await?;
         let max_bytes = Some(config.get(&keys::MAX_RESULT_SIZE)).filter(|most| *most > 0);
-        Ok(Self { control, inline: Arc::new(Inline::new()?), limits, spool: SpoolOptions { folder: work_dir, max_bytes } })
+        Ok(Self {
+            control,
+            inline: Arc::new(Inline::new()?),
+            limits,
+            spool: SpoolOptions {
+                folder: work_dir,
+                max_bytes,
+            },
+        })
     }
 
     /// Runs a query in the server if it is tiny, and else on executors. Dropping the future cancels it.
     pub async fn run(&self, query: Query) -> Result<ResultSet, QueryError> {
-        let Query { state, plan, config, watcher } = query;
+        let Query {
+            state,
+            plan,
+            config,
+            watcher,
+        } = query;
         let prepared = Prepared::new(state, plan).await?;
         if Inline::suits(&prepared, &config)? {
             match self.inline.run(&prepared, &self.spool).await? {
                 Some(result) => return Ok(result),
-                None => watcher.log("The query outgrew the server, and starts again on executors.".to_owned()),
+                None => watcher
+                    .log("The query outgrew the server, and starts again on executors.".to_owned()),
             }
         }
-        let run = Distributed::run(&self.control, &prepared, &config, self.limits, watcher, slackwater_scheduler::Retention::Shuffle);
+        let run = Distributed::run(
+            &self.control,
+            &prepared,
+            &config,
+            self.limits,
+            watcher,
+            slackwater_scheduler::Retention::Shuffle,
+        );
         let (distributed, output) = run.await?;
         distributed.fetch(&output, &self.spool).await
     }
 
     /// The plan that the query would get if every estimate came true. Nothing is run.
     pub async fn explain(&self, query: Query) -> Result<String, QueryError> {
-        explain::explain(&Prepared::new(query.state, query.plan).await?, &query.config, self.limits).await
+        explain::explain(
+            &Prepared::new(query.state, query.plan).await?,
+            &query.config,
+            self.limits,
+        )
+        .await
     }
 
     /// A table that holds the query's rows on executors, from its first use until it is dropped.

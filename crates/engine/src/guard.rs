@@ -25,12 +25,22 @@ pub(crate) type Check = Arc<dyn Fn(&RecordBatch) -> Result<()> + Send + Sync>;
 
 pub(crate) fn guarded(plan: Plan, check: &Check) -> Result<Plan> {
     // Tasks share what they build from a broadcast, so one task's end must not break it.
-    if plan.downcast_ref::<StageInputExec>().is_some_and(StageInputExec::is_broadcast) {
+    if plan
+        .downcast_ref::<StageInputExec>()
+        .is_some_and(StageInputExec::is_broadcast)
+    {
         return Ok(plan);
     }
-    let children = plan.children().into_iter().map(|child| guarded(Arc::clone(child), check)).collect::<Result<_>>()?;
+    let children = plan
+        .children()
+        .into_iter()
+        .map(|child| guarded(Arc::clone(child), check))
+        .collect::<Result<_>>()?;
     let input = replace_children_if_necessary(plan, children)?;
-    Ok(Arc::new(GuardExec { input, check: Arc::clone(check) }))
+    Ok(Arc::new(GuardExec {
+        input,
+        check: Arc::clone(check),
+    }))
 }
 
 struct GuardExec {
@@ -63,18 +73,32 @@ impl ExecutionPlan for GuardExec {
         vec![&self.input]
     }
 
-    fn apply_expressions(&self, _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>) -> Result<TreeNodeRecursion> {
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
         Ok(TreeNodeRecursion::Continue)
     }
 
     fn with_new_children(self: Arc<Self>, mut children: Vec<Plan>) -> Result<Plan> {
-        Ok(Arc::new(Self { input: children.swap_remove(0), check: Arc::clone(&self.check) }))
+        Ok(Arc::new(Self {
+            input: children.swap_remove(0),
+            check: Arc::clone(&self.check),
+        }))
     }
 
-    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn execute(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let check = Arc::clone(&self.check);
         let batches = self.input.execute(partition, context)?;
-        let checked = batches.map(move |batch| batch.and_then(|batch| check(&batch).map(|()| batch)));
-        Ok(make_cooperative(Box::pin(RecordBatchStreamAdapter::new(self.schema(), checked))))
+        let checked =
+            batches.map(move |batch| batch.and_then(|batch| check(&batch).map(|()| batch)));
+        Ok(make_cooperative(Box::pin(RecordBatchStreamAdapter::new(
+            self.schema(),
+            checked,
+        ))))
     }
 }

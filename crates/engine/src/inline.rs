@@ -31,7 +31,17 @@ const TIME: Duration = Duration::from_millis(if cfg!(debug_assertions) { 2000 } 
 const MOST_COPIES: usize = 16;
 
 /// Parts of the names of functions whose result can be of any size, whatever their arguments' sizes.
-const GROWING: [&str; 9] = ["repeat", "pad", "space", "sequence", "series", "replace", "format_string", "array_join", "array_insert"];
+const GROWING: [&str; 9] = [
+    "repeat",
+    "pad",
+    "space",
+    "sequence",
+    "series",
+    "replace",
+    "format_string",
+    "array_join",
+    "array_insert",
+];
 
 pub(crate) struct Inline {
     runtime: Arc<RuntimeEnv>,
@@ -41,29 +51,56 @@ impl Inline {
     pub fn new() -> Result<Self> {
         let runtime = RuntimeEnvBuilder::new()
             .with_memory_pool(Arc::new(GreedyMemoryPool::new(MEMORY)))
-            .with_disk_manager_builder(DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled));
-        Ok(Self { runtime: runtime.build_arc()? })
+            .with_disk_manager_builder(
+                DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled),
+            );
+        Ok(Self {
+            runtime: runtime.build_arc()?,
+        })
     }
 
     pub fn suits(prepared: &Prepared, config: &Config) -> Result<bool> {
         let scanned = prepared.scanned;
-        let tiny = config.get(&keys::INLINE_MAX_BYTES).is_some_and(|most| scanned.file_bytes <= most);
+        let tiny = config
+            .get(&keys::INLINE_MAX_BYTES)
+            .is_some_and(|most| scanned.file_bytes <= most);
         Ok(scanned.recursive || (tiny && !scanned.reads_cache && !may_balloon(&prepared.plan)?))
     }
 
     /// Gives `None` if the query outgrew the server and executors can take it.
-    pub async fn run(&self, prepared: &Prepared, spool: &SpoolOptions) -> Result<Option<ResultSet>, QueryError> {
+    pub async fn run(
+        &self,
+        prepared: &Prepared,
+        spool: &SpoolOptions,
+    ) -> Result<Option<ResultSet>, QueryError> {
         let movable = !prepared.scanned.recursive;
-        match self.collect(prepared, spool, movable.then(|| Instant::now() + TIME)).await {
-            Err(QueryError::Sql(error)) if movable && matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)) => Ok(None),
+        match self
+            .collect(prepared, spool, movable.then(|| Instant::now() + TIME))
+            .await
+        {
+            Err(QueryError::Sql(error))
+                if movable
+                    && matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)) =>
+            {
+                Ok(None)
+            }
             other => other.map(Some),
         }
     }
 
-    async fn collect(&self, prepared: &Prepared, spool: &SpoolOptions, deadline: Option<Instant>) -> Result<ResultSet, QueryError> {
+    async fn collect(
+        &self,
+        prepared: &Prepared,
+        spool: &SpoolOptions,
+        deadline: Option<Instant>,
+    ) -> Result<ResultSet, QueryError> {
         let check: Check = Arc::new(move |batch| match bytes_of(batch) {
-            bytes if bytes > LARGEST_BATCH => Err(resources_datafusion_err!("a batch of {bytes} bytes is too large for the server")),
-            _ if deadline.is_some_and(|deadline| Instant::now() > deadline) => Err(resources_datafusion_err!("out of time")),
+            bytes if bytes > LARGEST_BATCH => Err(resources_datafusion_err!(
+                "a batch of {bytes} bytes is too large for the server"
+            )),
+            _ if deadline.is_some_and(|deadline| Instant::now() > deadline) => {
+                Err(resources_datafusion_err!("out of time"))
+            }
             _ => Ok(()),
         });
         let plan = guarded(prepared.whole().await?, &check)?;
@@ -96,16 +133,27 @@ fn may_balloon(plan: &LogicalPlan) -> Result<bool> {
         node.apply_expressions(|expression| {
             expression.apply(|part| {
                 match part {
-                    Expr::ScalarFunction(call) => balloons |= GROWING.iter().any(|name| call.name().contains(name)),
-                    Expr::Column(column) if is_of_variable_size(part, node) => *copies.entry(column.clone()).or_insert(0) += 1,
+                    Expr::ScalarFunction(call) => {
+                        balloons |= GROWING.iter().any(|name| call.name().contains(name))
+                    }
+                    Expr::Column(column) if is_of_variable_size(part, node) => {
+                        *copies.entry(column.clone()).or_insert(0) += 1
+                    }
                     // A constant is copied for each row of a batch.
-                    Expr::Literal(value, _) => balloons |= value.size() > 4096 && !node.inputs().iter().all(|input| input.max_rows() == Some(1)),
+                    Expr::Literal(value, _) => {
+                        balloons |= value.size() > 4096
+                            && !node
+                                .inputs()
+                                .iter()
+                                .all(|input| input.max_rows() == Some(1))
+                    }
                     _ => {}
                 }
                 Ok(TreeNodeRecursion::Continue)
             })
         })?;
-        balloons |= matches!(node, LogicalPlan::Unnest(_)) && !node.inputs().iter().all(|input| input.max_rows().is_some());
+        balloons |= matches!(node, LogicalPlan::Unnest(_))
+            && !node.inputs().iter().all(|input| input.max_rows().is_some());
         balloons |= copies.into_values().any(|count| count > MOST_COPIES);
         Ok(TreeNodeRecursion::Continue)
     })?;
@@ -113,6 +161,9 @@ fn may_balloon(plan: &LogicalPlan) -> Result<bool> {
 }
 
 fn is_of_variable_size(column: &Expr, node: &LogicalPlan) -> bool {
-    let data_type = node.inputs().iter().find_map(|input| column.get_type(input.schema()).ok());
+    let data_type = node
+        .inputs()
+        .iter()
+        .find_map(|input| column.get_type(input.schema()).ok());
     data_type.is_some_and(|data_type| !data_type.is_primitive())
 }

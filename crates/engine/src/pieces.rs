@@ -16,7 +16,11 @@ pub(crate) fn pieces(batch: RecordBatch) -> impl Iterator<Item = Result<RecordBa
     (0..total).step_by(rows).map(move |start| {
         let piece = batch.slice(start, rows.min(total - start));
         let options = RecordBatchOptions::new().with_row_count(Some(piece.num_rows()));
-        RecordBatch::try_new_with_options(piece.schema(), piece.columns().iter().map(compact).collect(), &options)
+        RecordBatch::try_new_with_options(
+            piece.schema(),
+            piece.columns().iter().map(compact).collect(),
+            &options,
+        )
     })
 }
 
@@ -24,8 +28,13 @@ pub(crate) fn pieces(batch: RecordBatch) -> impl Iterator<Item = Result<RecordBa
 pub(crate) fn bytes_of(batch: &RecordBatch) -> usize {
     let of_column = |column: &ArrayRef| match column.data_type() {
         DataType::Utf8View => column.len() * 16 + column.as_string_view().total_buffer_bytes_used(),
-        DataType::BinaryView => column.len() * 16 + column.as_binary_view().total_buffer_bytes_used(),
-        _ => column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_buffer_memory_size()),
+        DataType::BinaryView => {
+            column.len() * 16 + column.as_binary_view().total_buffer_bytes_used()
+        }
+        _ => column
+            .to_data()
+            .get_slice_memory_size()
+            .unwrap_or_else(|_| column.get_buffer_memory_size()),
     };
     batch.columns().iter().map(of_column).sum()
 }

@@ -40,10 +40,19 @@ pub(crate) struct Welcome {
 pub(crate) enum Order {
     /// Comes before the stage's first task here, and again whenever its inputs have changed.
     Define(StageDefinition),
-    Run { task: TaskId, stage: StageId, partition: u32, holder: Holder, folder: String },
+    Run {
+        task: TaskId,
+        stage: StageId,
+        partition: u32,
+        holder: Holder,
+        folder: String,
+    },
     Stop(TaskId),
     /// Copy a shuffle file into `folder`.
-    Copy { source: Source, folder: String },
+    Copy {
+        source: Source,
+        folder: String,
+    },
     ForgetStage(StageId),
     /// None of its tasks runs any more: delete its files.
     ForgetQuery(QueryId),
@@ -63,8 +72,14 @@ pub(crate) struct StageDefinition {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Report {
     Heartbeat,
-    Ended { task: TaskId, result: Result<(Holder, ShuffleFile), TaskError> },
-    Copied { output: Output, result: Result<(), String> },
+    Ended {
+        task: TaskId,
+        result: Result<(Holder, ShuffleFile), TaskError>,
+    },
+    Copied {
+        output: Output,
+        result: Result<(), String>,
+    },
     /// It got SIGTERM.
     Leaving,
 }
@@ -87,8 +102,15 @@ pub(crate) struct Writer(FramedWrite<OwnedWriteHalf, LengthDelimitedCodec>);
 pub(crate) fn split(socket: TcpStream) -> io::Result<(Reader, Writer)> {
     socket.set_nodelay(true)?;
     let (read, write) = socket.into_split();
-    let codec = |limit| LengthDelimitedCodec::builder().max_frame_length(limit).new_codec();
-    Ok((Reader(FramedRead::new(read, codec(LONGEST_HELLO))), Writer(FramedWrite::new(write, codec(usize::MAX)))))
+    let codec = |limit| {
+        LengthDelimitedCodec::builder()
+            .max_frame_length(limit)
+            .new_codec()
+    };
+    Ok((
+        Reader(FramedRead::new(read, codec(LONGEST_HELLO))),
+        Writer(FramedWrite::new(write, codec(usize::MAX))),
+    ))
 }
 
 impl Reader {

@@ -35,12 +35,21 @@ pub struct ResultSet {
 enum Part {
     Held(RecordBatch),
     /// An Arrow stream with one batch.
-    Spooled { offset: u64, bytes: usize },
+    Spooled {
+        offset: u64,
+        bytes: usize,
+    },
 }
 
 impl ResultSet {
     pub fn from_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
-        let mut result = Self { schema, rows: 0, parts: Vec::new(), file: None, last_read: Mutex::default() };
+        let mut result = Self {
+            schema,
+            rows: 0,
+            parts: Vec::new(),
+            file: None,
+            last_read: Mutex::default(),
+        };
         for batch in batches.into_iter().filter(|batch| batch.num_rows() > 0) {
             result.push(batch.num_rows(), Part::Held(batch));
         }
@@ -56,14 +65,23 @@ impl ResultSet {
     }
 
     /// Up to `max_rows` rows from `offset` on: fewer if they are large, and none only at the end.
-    pub async fn read(&self, mut offset: u64, max_rows: usize) -> Result<Vec<RecordBatch>, QueryError> {
+    pub async fn read(
+        &self,
+        mut offset: u64,
+        max_rows: usize,
+    ) -> Result<Vec<RecordBatch>, QueryError> {
         let end = self.rows.min(offset.saturating_add(max_rows as u64));
         let (mut batches, mut bytes) = (Vec::new(), 0);
         while offset < end && bytes < MOST_PER_READ {
             let index = self.parts.partition_point(|(first, _)| *first <= offset) - 1;
-            let batch = self.part(index).await.map_err(|error| QueryError::Engine(format!("The spooled result cannot be read: {error}")))?;
+            let batch = self.part(index).await.map_err(|error| {
+                QueryError::Engine(format!("The spooled result cannot be read: {error}"))
+            })?;
             let start = (offset - self.parts[index].0) as usize;
-            let slice = batch.slice(start, (batch.num_rows() - start).min((end - offset) as usize));
+            let slice = batch.slice(
+                start,
+                (batch.num_rows() - start).min((end - offset) as usize),
+            );
             offset += slice.num_rows() as u64;
             bytes += bytes_of(&slice);
             batches.push(slice);
@@ -76,14 +94,21 @@ impl ResultSet {
             Part::Held(ref batch) => return Ok(batch.clone()),
             Part::Spooled { offset, bytes } => (offset, bytes),
         };
-        if let Some((_, batch)) = self.last_read.lock().as_ref().filter(|(last, _)| *last == index) {
+        if let Some((_, batch)) = self
+            .last_read
+            .lock()
+            .as_ref()
+            .filter(|(last, _)| *last == index)
+        {
             return Ok(batch.clone());
         }
         let file = self.file.clone().expect("a spooled part has a file");
         let read = tokio::task::spawn_blocking(move || {
             let mut stream = vec![0; bytes];
             file.read_exact_at(&mut stream, offset)?;
-            StreamReader::try_new(&stream[..], None)?.next().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?
+            StreamReader::try_new(&stream[..], None)?
+                .next()
+                .ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?
         });
         let batch = read.await.map_err(io::Error::other)??;
         *self.last_read.lock() = Some((index, batch.clone()));
@@ -113,24 +138,38 @@ pub(crate) struct Spool {
 
 impl Spool {
     pub fn new(schema: SchemaRef, options: &SpoolOptions) -> Self {
-        Self { options: options.clone(), result: ResultSet::from_batches(schema, Vec::new()), bytes: 0, file_length: 0 }
+        Self {
+            options: options.clone(),
+            result: ResultSet::from_batches(schema, Vec::new()),
+            bytes: 0,
+            file_length: 0,
+        }
     }
 
     pub fn append(&mut self, batch: RecordBatch) -> Result<(), QueryError> {
         self.bytes += bytes_of(&batch) as u64;
         if let Some(most) = self.options.max_bytes.filter(|most| self.bytes > *most) {
             let key = keys::MAX_RESULT_SIZE.name();
-            return Err(QueryError::Engine(format!("The result is larger than {most} bytes. Fetch less, or raise {key}.")));
+            return Err(QueryError::Engine(format!(
+                "The result is larger than {most} bytes. Fetch less, or raise {key}."
+            )));
         }
-        pieces(batch).try_for_each(|piece| self.store(piece?)).map_err(|error| {
-            QueryError::Engine(format!("The result cannot be spooled in {}: {error}", self.options.folder.display()))
-        })
+        pieces(batch)
+            .try_for_each(|piece| self.store(piece?))
+            .map_err(|error| {
+                QueryError::Engine(format!(
+                    "The result cannot be spooled in {}: {error}",
+                    self.options.folder.display()
+                ))
+            })
     }
 
     fn store(&mut self, piece: RecordBatch) -> Result<(), ArrowError> {
         let rows = piece.num_rows();
         // A piece may be a slice that keeps a large buffer alive.
-        if self.bytes <= MOST_IN_MEMORY && piece.get_array_memory_size() as u64 <= 4 * MOST_IN_MEMORY {
+        if self.bytes <= MOST_IN_MEMORY
+            && piece.get_array_memory_size() as u64 <= 4 * MOST_IN_MEMORY
+        {
             self.result.push(rows, Part::Held(piece));
             return Ok(());
         }
@@ -139,10 +178,19 @@ impl Spool {
         let stream = stream.into_inner()?;
         let file = match &self.result.file {
             Some(file) => file,
-            None => self.result.file.insert(Arc::new(tempfile::tempfile_in(&self.options.folder)?)),
+            None => self
+                .result
+                .file
+                .insert(Arc::new(tempfile::tempfile_in(&self.options.folder)?)),
         };
         file.as_ref().write_all(&stream)?;
-        self.result.push(rows, Part::Spooled { offset: self.file_length, bytes: stream.len() });
+        self.result.push(
+            rows,
+            Part::Spooled {
+                offset: self.file_length,
+                bytes: stream.len(),
+            },
+        );
         self.file_length += stream.len() as u64;
         Ok(())
     }

@@ -36,7 +36,11 @@ impl SlotTime {
 
 impl EngineStatus {
     pub(crate) fn new(slots_per_executor: u32, cores_per_slot: u32) -> Self {
-        let none = SlotTime { sum: Duration::ZERO, slots: 0, at: Instant::now() };
+        let none = SlotTime {
+            sum: Duration::ZERO,
+            slots: 0,
+            at: Instant::now(),
+        };
         Self {
             target: 0,
             starting: 0,
@@ -60,8 +64,16 @@ impl EngineStatus {
             running_tasks: status.running_tasks,
             pending_tasks: status.pending_tasks,
             stages: status.stages,
-            held: SlotTime { sum: status.held_slot_time, slots: status.live * self.slots_per_executor, at },
-            busy: SlotTime { sum: status.busy_slot_time, slots: status.running_tasks, at },
+            held: SlotTime {
+                sum: status.held_slot_time,
+                slots: status.live * self.slots_per_executor,
+                at,
+            },
+            busy: SlotTime {
+                sum: status.busy_slot_time,
+                slots: status.running_tasks,
+                at,
+            },
             ..*self
         };
     }

@@ -21,6 +21,11 @@ impl Executor {
     pub fn run(self) -> Result<()> {
         crate::init_logs("error");
         let Self { id, server, dir } = self;
-        run_executor(ExecutorOptions { id, server, folder: dir }).with_context(|| format!("executor {id}"))
+        run_executor(ExecutorOptions {
+            id,
+            server,
+            folder: dir,
+        })
+        .with_context(|| format!("executor {id}"))
     }
 }

@@ -12,9 +12,9 @@ mod spark;
 
 use std::num::NonZero;
 
-pub use connection::Connection;
 use anyhow::Result;
 use clap::ValueEnum;
+pub use connection::Connection;
 use slackwater_tpch::{Dataset, Scale};
 
 use self::answers::Answers;

@@ -43,14 +43,26 @@ impl Fault {
     /// Says whether there was something to hit.
     pub async fn strike(self, server: &Server, rng: &mut StdRng) -> bool {
         let executors = server.executors();
-        let Some(&victim) = executors.choose(rng) else { return false };
+        let Some(&victim) = executors.choose(rng) else {
+            return false;
+        };
         let mut damage = |how: fn(&Path, u64) -> io::Result<()>| {
             let files = shuffle_files(server.dir());
-            files.choose(rng).is_some_and(|file| file.metadata().and_then(|about| how(file, about.len())).is_ok())
+            files.choose(rng).is_some_and(|file| {
+                file.metadata()
+                    .and_then(|about| how(file, about.len()))
+                    .is_ok()
+            })
         };
         match self {
             Self::Kill => signal(victim, Signal::KILL),
-            Self::KillAll => executors.iter().filter(|executor| signal(**executor, Signal::KILL)).count() > 0,
+            Self::KillAll => {
+                executors
+                    .iter()
+                    .filter(|executor| signal(**executor, Signal::KILL))
+                    .count()
+                    > 0
+            }
             Self::Terminate => signal(victim, Signal::TERM),
             Self::Freeze => signal(victim, Signal::STOP),
             Self::Stall => {
@@ -61,7 +73,9 @@ impl Fault {
             }
             Self::DeleteFile => damage(|file, _| fs::remove_file(file)),
             Self::CutFile => damage(|file, length| writable(file)?.set_len(length / 2)),
-            Self::CorruptFile => damage(|file, length| writable(file)?.write_all_at(&[0x55; 64], length / 2)),
+            Self::CorruptFile => {
+                damage(|file, length| writable(file)?.write_all_at(&[0x55; 64], length / 2))
+            }
         }
     }
 }
@@ -75,7 +89,22 @@ fn signal(pid: u32, signal: Signal) -> bool {
 }
 
 pub fn shuffle_files(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let files = entries.flat_map(|path| if path.is_dir() { shuffle_files(&path) } else { vec![path] });
-    files.filter(|path| path.extension().is_some_and(|extension| extension == "arrow")).collect()
+    let entries = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let files = entries.flat_map(|path| {
+        if path.is_dir() {
+            shuffle_files(&path)
+        } else {
+            vec![path]
+        }
+    });
+    files
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "arrow")
+        })
+        .collect()
 }

@@ -13,16 +13,25 @@ use rand::{RngExt, SeedableRng};
 use slackwater_tpch::{Dataset, Query, Row, Scale};
 use tokio::time::{sleep, timeout};
 
-use crate::binary::{Binary, BinaryOption, Profile};
 use crate::bench::Connection;
+use crate::binary::{Binary, BinaryOption, Profile};
 use crate::server::Server;
 use crate::workspace::Workspace;
 use faults::Fault;
 
 const MODES: [(&str, &[&str]); 3] = [
     ("shuffle service", &[]),
-    ("tracking", &["spark.dynamicAllocation.shuffleTracking.enabled=true"]),
-    ("migration", &["spark.decommission.enabled=true", "spark.storage.decommission.fallbackStorage.path={dir}"]),
+    (
+        "tracking",
+        &["spark.dynamicAllocation.shuffleTracking.enabled=true"],
+    ),
+    (
+        "migration",
+        &[
+            "spark.decommission.enabled=true",
+            "spark.storage.decommission.fallbackStorage.path={dir}",
+        ],
+    ),
 ];
 const COMMON: [&str; 10] = [
     "slackwater.inline.maxBytes=-1",
@@ -67,7 +76,17 @@ type Case = (Option<Query>, String, Vec<Row>);
 impl Chaos {
     pub async fn run(self) -> Result<()> {
         let workspace = Workspace::find().await?;
-        let binary = self.binary.or_build(&workspace, if self.debug { Profile::Debug } else { Profile::Release }).await?;
+        let binary = self
+            .binary
+            .or_build(
+                &workspace,
+                if self.debug {
+                    Profile::Debug
+                } else {
+                    Profile::Release
+                },
+            )
+            .await?;
         let data = binary.tpch(&workspace, self.scale).await?;
         let cases = undisturbed(&binary, &data).await?;
         let mut rng = StdRng::seed_from_u64(self.seed);
@@ -76,16 +95,34 @@ impl Chaos {
         for (mode, settings) in MODES {
             for (disks, shared) in [("shared", true), ("separate", false)] {
                 let fallback = tempfile::tempdir()?;
-                let mut settings: Vec<_> = settings.iter().map(|line| line.replace("{dir}", &fallback.path().to_string_lossy())).collect();
+                let mut settings: Vec<_> = settings
+                    .iter()
+                    .map(|line| line.replace("{dir}", &fallback.path().to_string_lossy()))
+                    .collect();
                 settings.push(format!("spark.shuffle.readHostLocalDisk={shared}"));
                 settings.push(format!("spark.speculation={shared}"));
                 let server = start(&binary, &data, settings).await?;
-                let round = Round { server: &server, cases: &cases, answered: Cell::new(0), over: Cell::new(false) };
+                let round = Round {
+                    server: &server,
+                    cases: &cases,
+                    answered: Cell::new(0),
+                    over: Cell::new(false),
+                };
                 let (quota, began) = (self.faults.div_ceil(6), Instant::now());
                 let played = round.play(quota, &mut rng, &mut faults).await;
-                played.with_context(|| format!("{mode}, {disks} disks, seed {}:\n{}", self.seed, tail(&server)))?;
+                played.with_context(|| {
+                    format!(
+                        "{mode}, {disks} disks, seed {}:\n{}",
+                        self.seed,
+                        tail(&server)
+                    )
+                })?;
                 answers += round.answered.get();
-                println!("| {mode} | {disks} | {quota} | {} | {:.0?} |", round.answered.get(), began.elapsed());
+                println!(
+                    "| {mode} | {disks} | {quota} | {} | {:.0?} |",
+                    round.answered.get(),
+                    began.elapsed()
+                );
             }
         }
         println!("\n{} faults: {faults:?}", faults.values().sum::<u32>());
@@ -97,10 +134,16 @@ impl Chaos {
 async fn start(binary: &Binary, data: &Dataset, mut settings: Vec<String>) -> Result<Server> {
     settings.extend(COMMON.map(String::from));
     // Several tasks for the large tables, at any scale.
-    settings.push(format!("spark.sql.files.maxPartitionBytes={:.0}", data.scale().factor() * 24e6));
+    settings.push(format!(
+        "spark.sql.files.maxPartitionBytes={:.0}",
+        data.scale().factor() * 24e6
+    ));
     settings.push(Server::allow(data));
     let server = Server::start(binary, &settings).await?;
-    Connection::open(server.address).await?.register(data).await?;
+    Connection::open(server.address)
+        .await?
+        .register(data)
+        .await?;
     Ok(server)
 }
 
@@ -134,16 +177,30 @@ struct Round<'a> {
 }
 
 impl Round<'_> {
-    async fn play(&self, quota: u32, rng: &mut StdRng, struck: &mut BTreeMap<Fault, u32>) -> Result<()> {
+    async fn play(
+        &self,
+        quota: u32,
+        rng: &mut StdRng,
+        struck: &mut BTreeMap<Fault, u32>,
+    ) -> Result<()> {
         let mut owner = Connection::open(self.server.address).await?;
         owner.timed("CACHE LAZY TABLE customer").await?;
         let seeds: [u64; 2] = rng.random();
-        tokio::try_join!(self.ask(seeds[0]), self.ask(seeds[1]), self.strike(quota, rng, struck))?;
+        tokio::try_join!(
+            self.ask(seeds[0]),
+            self.ask(seeds[1]),
+            self.strike(quota, rng, struck)
+        )?;
         owner.timed("UNCACHE TABLE customer").await?;
 
         let began = Instant::now();
-        while !(self.server.executors().is_empty() && faults::shuffle_files(self.server.dir()).is_empty()) {
-            ensure!(began.elapsed() < HANG, "executors or shuffle files are left over");
+        while !(self.server.executors().is_empty()
+            && faults::shuffle_files(self.server.dir()).is_empty())
+        {
+            ensure!(
+                began.elapsed() < HANG,
+                "executors or shuffle files are left over"
+            );
             sleep(Duration::from_millis(50)).await;
         }
         Ok(())
@@ -153,8 +210,13 @@ impl Round<'_> {
         let mut rng = StdRng::seed_from_u64(seed);
         let mut connection = Connection::open(self.server.address).await?;
         while !self.over.get() {
-            let (query, sql, expected) = self.cases.choose(&mut rng).context("there are no queries")?;
-            let (rows, _) = timeout(HANG, connection.timed(sql)).await.with_context(|| format!("a hang: {sql}"))??;
+            let (query, sql, expected) = self
+                .cases
+                .choose(&mut rng)
+                .context("there are no queries")?;
+            let (rows, _) = timeout(HANG, connection.timed(sql))
+                .await
+                .with_context(|| format!("a hang: {sql}"))??;
             match query {
                 Some(query) => query.compare(expected, &rows)?,
                 None => ensure!(rows == *expected, "{sql} gave {rows:?}, not {expected:?}"),
@@ -164,7 +226,12 @@ impl Round<'_> {
         Ok(())
     }
 
-    async fn strike(&self, quota: u32, rng: &mut StdRng, struck: &mut BTreeMap<Fault, u32>) -> Result<()> {
+    async fn strike(
+        &self,
+        quota: u32,
+        rng: &mut StdRng,
+        struck: &mut BTreeMap<Fault, u32>,
+    ) -> Result<()> {
         let (mut count, mut allowed, mut answered) = (0, FAULTS_PER_ANSWER, 0);
         while count < quota {
             sleep(Duration::from_millis(rng.random_range(10..300))).await;

@@ -25,18 +25,50 @@ impl Job {
         Arc::clone(&self.control.0.fetcher)
     }
 
-    pub fn define(&self, stage: Stage, retention: Retention, options: Arc<Vec<(String, String)>>) -> Result<(), QueryError> {
-        let Stage { id, writer, tasks, parents, repeatability } = stage;
-        let spec = StageSpec { id, query: self.query, partitions: tasks, parents, repeatability, retention };
-        self.control.send(Message::Define { spec, plan: plan::encode(writer)?, options });
+    pub fn define(
+        &self,
+        stage: Stage,
+        retention: Retention,
+        options: Arc<Vec<(String, String)>>,
+    ) -> Result<(), QueryError> {
+        let Stage {
+            id,
+            writer,
+            tasks,
+            parents,
+            repeatability,
+        } = stage;
+        let spec = StageSpec {
+            id,
+            query: self.query,
+            partitions: tasks,
+            parents,
+            repeatability,
+            retention,
+        };
+        self.control.send(Message::Define {
+            spec,
+            plan: plan::encode(writer)?,
+            options,
+        });
         Ok(())
     }
 
     /// Waits until all of a stage's output exists. An `unreadable` part is made anew.
-    pub async fn complete(&self, stage: StageId, unreadable: Option<Unreadable>) -> Result<Vec<Source>, QueryError> {
+    pub async fn complete(
+        &self,
+        stage: StageId,
+        unreadable: Option<Unreadable>,
+    ) -> Result<Vec<Source>, QueryError> {
         let (reply, answer) = oneshot::channel();
-        self.control.send(Message::Want { stage, unreadable, reply });
-        Ok(answer.await.map_err(|_| QueryError::Engine("The server is shutting down.".to_owned()))??)
+        self.control.send(Message::Want {
+            stage,
+            unreadable,
+            reply,
+        });
+        Ok(answer
+            .await
+            .map_err(|_| QueryError::Engine("The server is shutting down.".to_owned()))??)
     }
 }
 

@@ -68,22 +68,53 @@ pub(super) struct Executors {
 }
 
 impl Executors {
-    pub fn new(cluster: Box<dyn Cluster>, listener: TcpListener, welcome: Welcome, secret: String, inbox: Inbox) -> io::Result<Self> {
+    pub fn new(
+        cluster: Box<dyn Cluster>,
+        listener: TcpListener,
+        welcome: Welcome,
+        secret: String,
+        inbox: Inbox,
+    ) -> io::Result<Self> {
         let address = listener.local_addr()?;
-        let door = Arc::new(Door { welcome, secret: secret.clone(), inbox: inbox.clone() });
+        let door = Arc::new(Door {
+            welcome,
+            secret: secret.clone(),
+            inbox: inbox.clone(),
+        });
         let _acceptor = AbortOnDropHandle::new(tokio::spawn(door.accept(listener)));
-        Ok(Self { all: BTreeMap::new(), cluster, address, secret, inbox, processes: TaskTracker::new(), _acceptor })
+        Ok(Self {
+            all: BTreeMap::new(),
+            cluster,
+            address,
+            secret,
+            inbox,
+            processes: TaskTracker::new(),
+            _acceptor,
+        })
     }
 
     pub fn launch(&mut self, id: ExecutorId, folder: String) {
-        let arguments = vec![format!("--id={id}"), format!("--server={}", self.address), format!("--dir={folder}")];
+        let arguments = vec![
+            format!("--id={id}"),
+            format!("--server={}", self.address),
+            format!("--dir={folder}"),
+        ];
         let (release, connected) = (CancellationToken::new(), CancellationToken::new());
-        let process = self.cluster.run(Launch { arguments, secret: self.secret.clone() }, release.clone().cancelled_owned().boxed());
+        let process = self.cluster.run(
+            Launch {
+                arguments,
+                secret: self.secret.clone(),
+            },
+            release.clone().cancelled_owned().boxed(),
+        );
         let (inbox, arrival) = (self.inbox.clone(), connected.clone());
         self.processes.spawn(async move {
             let overdue = async {
                 if timeout(LAUNCH_TIMEOUT, arrival.cancelled()).await.is_err() {
-                    let _ = inbox.send(Message::Disconnected(id, Some(format!("it did not connect within {LAUNCH_TIMEOUT:?}"))));
+                    let _ = inbox.send(Message::Disconnected(
+                        id,
+                        Some(format!("it did not connect within {LAUNCH_TIMEOUT:?}")),
+                    ));
                 }
                 std::future::pending().await
             };
@@ -105,15 +136,27 @@ impl Executors {
 
     /// Says whether the executor was expected.
     pub fn connect(&mut self, id: ExecutorId, link: Link) -> bool {
-        let Some(executor) = self.all.get_mut(&id).filter(|executor| executor.link.is_none()) else { return false };
+        let Some(executor) = self
+            .all
+            .get_mut(&id)
+            .filter(|executor| executor.link.is_none())
+        else {
+            return false;
+        };
         executor.connected.cancel();
-        executor.place = Some(Arc::new(Place { folder: executor.folder.clone(), address: Some(link.shuffle_address) }));
+        executor.place = Some(Arc::new(Place {
+            folder: executor.folder.clone(),
+            address: Some(link.shuffle_address),
+        }));
         executor.link = Some(link);
         true
     }
 
     pub fn pids(&self) -> Vec<u32> {
-        self.all.values().filter_map(|executor| Some(executor.link.as_ref()?.pid)).collect()
+        self.all
+            .values()
+            .filter_map(|executor| Some(executor.link.as_ref()?.pid))
+            .collect()
     }
 
     pub async fn end_all(self) {
@@ -143,13 +186,25 @@ impl Door {
 
     async fn attend(self: Arc<Self>, socket: TcpStream) -> io::Result<()> {
         let (mut reader, mut writer) = protocol::split(socket)?;
-        let Hello { executor, secret, pid, shuffle_address } = timeout(HELLO_TIMEOUT, reader.receive()).await??;
+        let Hello {
+            executor,
+            secret,
+            pid,
+            shuffle_address,
+        } = timeout(HELLO_TIMEOUT, reader.receive()).await??;
         if !same_secret(&self.secret, &secret) {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         reader.trust();
         writer.send(&self.welcome).await?;
-        let _ = self.inbox.send(Message::Connected(executor, Link { pid, shuffle_address, orders: writer.into_queue() }));
+        let _ = self.inbox.send(Message::Connected(
+            executor,
+            Link {
+                pid,
+                shuffle_address,
+                orders: writer.into_queue(),
+            },
+        ));
 
         let patience = self.welcome.access.timeout;
         let cause = loop {
@@ -157,7 +212,11 @@ impl Door {
                 Ok(Ok(Report::Heartbeat)) => {}
                 Ok(Ok(report)) => drop(self.inbox.send(Message::Reported(executor, report))),
                 Ok(Err(_)) => break None,
-                Err(_) => break Some(format!("it sent no heartbeat for {patience:?} (spark.network.timeout)")),
+                Err(_) => {
+                    break Some(format!(
+                        "it sent no heartbeat for {patience:?} (spark.network.timeout)"
+                    ));
+                }
             }
         };
         let _ = self.inbox.send(Message::Disconnected(executor, cause));

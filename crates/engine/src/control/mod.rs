@@ -31,10 +31,21 @@ const LEAST_OVERHEAD: u64 = 256 << 20;
 
 /// All that the loop hears.
 enum Message {
-    Begin { query: QueryId, watcher: Arc<dyn Watcher> },
-    Define { spec: StageSpec, plan: Vec<u8>, options: Arc<Vec<(String, String)>> },
+    Begin {
+        query: QueryId,
+        watcher: Arc<dyn Watcher>,
+    },
+    Define {
+        spec: StageSpec,
+        plan: Vec<u8>,
+        options: Arc<Vec<(String, String)>>,
+    },
     /// Asks for a stage's output, perhaps again because some of it could not be read.
-    Want { stage: StageId, unreadable: Option<Unreadable>, reply: Reply },
+    Want {
+        stage: StageId,
+        unreadable: Option<Unreadable>,
+        reply: Reply,
+    },
     End(QueryId),
     Connected(ExecutorId, link::Link),
     Reported(ExecutorId, Report),
@@ -71,24 +82,51 @@ impl Control {
         let (heartbeat, timeout) = liveness(config)?;
         let secret = new_secret();
         let places = Places::open(config, work_dir, settings.keeping, &secret).await?;
-        let access = Access { app: places.app.clone(), share_disk: config.get(&keys::READ_HOST_LOCAL_DISK), timeout };
+        let access = Access {
+            app: places.app.clone(),
+            share_disk: config.get(&keys::READ_HOST_LOCAL_DISK),
+            timeout,
+        };
         let fetcher = Arc::new(Fetcher::new(None, &access, &secret));
         let process_memory = sizing.memory + sizing.overhead.max(LEAST_OVERHEAD);
-        let welcome = Welcome { task_memory, process_memory, heartbeat, access };
+        let welcome = Welcome {
+            task_memory,
+            process_memory,
+            heartbeat,
+            access,
+        };
 
         let (inbox, messages) = mpsc::unbounded_channel();
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen for executors")?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .context("cannot listen for executors")?;
         let executors = link::Executors::new(cluster, listener, welcome, secret, inbox.clone())?;
-        let driver = driver::Driver::new(settings, sizing, executors, places, Arc::clone(&fetcher), inbox.clone());
+        let driver = driver::Driver::new(
+            settings,
+            sizing,
+            executors,
+            places,
+            Arc::clone(&fetcher),
+            inbox.clone(),
+        );
         let status = driver.status();
         tokio::spawn(driver.run(messages));
-        Ok(Self(Arc::new(Shared { inbox, status, fetcher, last_query: AtomicU64::new(0), last_stage: AtomicU64::new(0) })))
+        Ok(Self(Arc::new(Shared {
+            inbox,
+            status,
+            fetcher,
+            last_query: AtomicU64::new(0),
+            last_stage: AtomicU64::new(0),
+        })))
     }
 
     pub fn begin(&self, watcher: Arc<dyn Watcher>) -> Job {
         let query = QueryId(self.0.last_query.fetch_add(1, Ordering::Relaxed) + 1);
         self.send(Message::Begin { query, watcher });
-        Job { query, control: self.clone() }
+        Job {
+            query,
+            control: self.clone(),
+        }
     }
 
     pub fn status(&self) -> watch::Receiver<EngineStatus> {
@@ -110,10 +148,17 @@ impl Control {
 /// The heartbeat's interval, and the silence after which an executor is lost.
 fn liveness(config: &Config) -> anyhow::Result<(Duration, Duration)> {
     let heartbeat = config.get(&keys::HEARTBEAT_INTERVAL);
-    let timeout = config.get(&keys::NETWORK_TIMEOUT).unwrap_or(heartbeat.saturating_mul(12).max(Duration::from_secs(1)));
+    let timeout = config
+        .get(&keys::NETWORK_TIMEOUT)
+        .unwrap_or(heartbeat.saturating_mul(12).max(Duration::from_secs(1)));
     if timeout <= heartbeat {
-        let settings = [keys::HEARTBEAT_INTERVAL.setting(), keys::NETWORK_TIMEOUT.setting()];
-        return Err(config.conflict("executors would time out between two heartbeats", &settings).into());
+        let settings = [
+            keys::HEARTBEAT_INTERVAL.setting(),
+            keys::NETWORK_TIMEOUT.setting(),
+        ];
+        return Err(config
+            .conflict("executors would time out between two heartbeats", &settings)
+            .into());
     }
     Ok((heartbeat, timeout))
 }

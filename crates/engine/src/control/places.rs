@@ -29,7 +29,12 @@ pub(super) struct Places {
 }
 
 impl Places {
-    pub async fn open(config: &Config, work_dir: &Path, keeping: Keeping, secret: &str) -> Result<Self> {
+    pub async fn open(
+        config: &Config,
+        work_dir: &Path,
+        keeping: Keeping,
+        secret: &str,
+    ) -> Result<Self> {
         let run = empty_folder(&work_dir.join(RUN_FOLDER))?;
         let mut places = Self {
             app: app_name(&work_dir.join(APP_FILE))?,
@@ -42,11 +47,20 @@ impl Places {
         if keeping.service {
             places.join_service(config, secret).await?;
         }
-        if let Some(location) = config.get(&keys::FALLBACK_STORAGE).filter(|_| keeping.uses_fallback()) {
+        if let Some(location) = config
+            .get(&keys::FALLBACK_STORAGE)
+            .filter(|_| keeping.uses_fallback())
+        {
             let Some(root) = location.as_local() else {
-                bail!(config.conflict("the fallback storage must be a folder of a mounted file system", &[keys::FALLBACK_STORAGE.setting()]));
+                bail!(config.conflict(
+                    "the fallback storage must be a folder of a mounted file system",
+                    &[keys::FALLBACK_STORAGE.setting()]
+                ));
             };
-            places.fallback = Some(Arc::new(Place { folder: empty_folder(&root.join(&places.app))?, address: None }));
+            places.fallback = Some(Arc::new(Place {
+                folder: empty_folder(&root.join(&places.app))?,
+                address: None,
+            }));
         }
         Ok(places)
     }
@@ -59,9 +73,13 @@ impl Places {
             match locate(address).await {
                 Answer::Service(root) => {
                     let folder = empty_folder(&Path::new(&root).join(&self.app))?;
-                    fs::write(Path::new(&folder).join(SECRET_FILE), secret).with_context(|| format!("cannot write in {folder}"))?;
+                    fs::write(Path::new(&folder).join(SECRET_FILE), secret)
+                        .with_context(|| format!("cannot write in {folder}"))?;
                     tracing::info!("shuffle output goes to the shuffle service at {address}");
-                    self.service = Some(Arc::new(Place { folder, address: Some(address) }));
+                    self.service = Some(Arc::new(Place {
+                        folder,
+                        address: Some(address),
+                    }));
                     return Ok(());
                 }
                 Answer::Stranger => bail!(
@@ -72,10 +90,19 @@ impl Places {
                 ),
             }
         }
-        let listener = TcpListener::bind(address).await.with_context(|| format!("the shuffle service cannot listen on {address}: {setting}"))?;
+        let listener = TcpListener::bind(address).await.with_context(|| {
+            format!("the shuffle service cannot listen on {address}: {setting}")
+        })?;
         let folder = private_folder(&Path::new(&self.run).join("shuffle"))?;
-        self.service = Some(Arc::new(Place { folder: folder.clone(), address: Some(listener.local_addr()?) }));
-        self._embedded_service = Some(AbortOnDropHandle::new(tokio::spawn(serve_folder(listener, folder, secret.to_owned()))));
+        self.service = Some(Arc::new(Place {
+            folder: folder.clone(),
+            address: Some(listener.local_addr()?),
+        }));
+        self._embedded_service = Some(AbortOnDropHandle::new(tokio::spawn(serve_folder(
+            listener,
+            folder,
+            secret.to_owned(),
+        ))));
         Ok(())
     }
 
@@ -95,7 +122,8 @@ impl Places {
     }
 
     pub async fn close(self) {
-        self.shared().for_each(|place| self.delete(place.folder.clone().into()));
+        self.shared()
+            .for_each(|place| self.delete(place.folder.clone().into()));
         self.deletions.close();
         self.deletions.wait().await;
         let _ = tokio::fs::remove_dir_all(&self.run).await;
@@ -116,8 +144,13 @@ impl Places {
 
 fn app_name(file: &Path) -> Result<String> {
     // Folders of this name get emptied, so nothing but a name of our own making will do.
-    let stored = fs::read_to_string(file).ok().and_then(|name| uuid::Uuid::try_parse(&name).ok());
-    let name = stored.unwrap_or_else(uuid::Uuid::new_v4).simple().to_string();
+    let stored = fs::read_to_string(file)
+        .ok()
+        .and_then(|name| uuid::Uuid::try_parse(&name).ok());
+    let name = stored
+        .unwrap_or_else(uuid::Uuid::new_v4)
+        .simple()
+        .to_string();
     if stored.is_none() {
         fs::write(file, &name).with_context(|| format!("cannot write {}", file.display()))?;
     }
@@ -126,7 +159,9 @@ fn app_name(file: &Path) -> Result<String> {
 
 fn remove(folder: &Path) -> Result<()> {
     match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error).with_context(|| format!("cannot delete {}", folder.display())),
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+            Err(error).with_context(|| format!("cannot delete {}", folder.display()))
+        }
         _ => Ok(()),
     }
 }
@@ -138,7 +173,13 @@ fn empty_folder(folder: &Path) -> Result<String> {
 
 /// Makes a folder that only this user can enter. Gives its full path as the text that Ballista needs.
 pub(crate) fn private_folder(folder: &Path) -> Result<String> {
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(folder).and_then(|()| folder.canonicalize());
+    let made = DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .and_then(|()| folder.canonicalize());
     let path = made.with_context(|| format!("cannot create {}", folder.display()))?;
-    path.into_os_string().into_string().map_err(|path| anyhow!("the path {} is not UTF-8", path.display()))
+    path.into_os_string()
+        .into_string()
+        .map_err(|path| anyhow!("the path {} is not UTF-8", path.display()))
 }

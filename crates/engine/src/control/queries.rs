@@ -51,7 +51,13 @@ pub(super) struct Queries {
 
 impl Queries {
     pub fn begin(&mut self, query: QueryId, watcher: Arc<dyn Watcher>) {
-        self.queries.insert(query, QueryRecord { watcher, stages: Vec::new() });
+        self.queries.insert(
+            query,
+            QueryRecord {
+                watcher,
+                stages: Vec::new(),
+            },
+        );
     }
 
     pub fn define(&mut self, spec: StageSpec, plan: Vec<u8>, options: Arc<Vec<(String, String)>>) {
@@ -59,12 +65,26 @@ impl Queries {
             query.stages.push(spec.id);
         }
         self.progressed.insert(spec.query);
-        self.stages.insert(spec.id, StageRecord { spec, plan, options, files: HashMap::new(), reply: None, started: None });
+        self.stages.insert(
+            spec.id,
+            StageRecord {
+                spec,
+                plan,
+                options,
+                files: HashMap::new(),
+                reply: None,
+                started: None,
+            },
+        );
     }
 
     /// Returns its stages.
     pub fn end(&mut self, query: QueryId) -> Vec<StageId> {
-        let stages = self.queries.remove(&query).map(|query| query.stages).unwrap_or_default();
+        let stages = self
+            .queries
+            .remove(&query)
+            .map(|query| query.stages)
+            .unwrap_or_default();
         self.stages.retain(|_, stage| stage.spec.query != query);
         self.ended.push(query);
         stages
@@ -73,7 +93,11 @@ impl Queries {
     /// The ended queries whose files nothing can write to any more.
     pub fn take_finished(&mut self) -> Vec<QueryId> {
         let outstanding = &self.outstanding;
-        self.ended.extract_if(.., |query| outstanding.values().all(|sent| sent.query != *query)).collect()
+        self.ended
+            .extract_if(.., |query| {
+                outstanding.values().all(|sent| sent.query != *query)
+            })
+            .collect()
     }
 
     pub fn note_progress(&mut self, query: QueryId) {
@@ -81,24 +105,47 @@ impl Queries {
     }
 
     pub fn publish_progress(&mut self, scheduler: &Scheduler) {
-        for query in std::mem::take(&mut self.progressed).iter().filter_map(|query| self.queries.get(query)) {
+        for query in std::mem::take(&mut self.progressed)
+            .iter()
+            .filter_map(|query| self.queries.get(query))
+        {
             let stages = query.stages.iter().filter_map(|id| {
                 let status = scheduler.stage_status(*id)?;
-                Some(StageProgress { id: id.0, tasks: status.tasks, running: status.running, done: status.done })
+                Some(StageProgress {
+                    id: id.0,
+                    tasks: status.tasks,
+                    running: status.running,
+                    done: status.done,
+                })
             });
-            query.watcher.progress(Progress { stages: stages.collect() });
+            query.watcher.progress(Progress {
+                stages: stages.collect(),
+            });
         }
     }
 
     pub fn tell_owner(&self, stage: StageId, line: String) {
-        if let Some(query) = self.stages.get(&stage).and_then(|stage| self.queries.get(&stage.spec.query)) {
+        if let Some(query) = self
+            .stages
+            .get(&stage)
+            .and_then(|stage| self.queries.get(&stage.spec.query))
+        {
             query.watcher.log(line);
         }
     }
 
     /// Tells every query that is waiting for a stage.
     pub fn tell_waiting(&self, line: &str) {
-        let waits = |query: &&QueryRecord| query.stages.iter().any(|id| self.stages.get(id).is_some_and(|stage| stage.reply.is_some()));
-        self.queries.values().filter(waits).for_each(|query| query.watcher.log(line.to_owned()));
+        let waits = |query: &&QueryRecord| {
+            query.stages.iter().any(|id| {
+                self.stages
+                    .get(id)
+                    .is_some_and(|stage| stage.reply.is_some())
+            })
+        };
+        self.queries
+            .values()
+            .filter(waits)
+            .for_each(|query| query.watcher.log(line.to_owned()));
     }
 }

@@ -12,7 +12,9 @@ pub(super) fn volunteer_for_the_oom_killer() {
 /// The process's private, resident bytes. Linux only.
 pub(super) fn in_use() -> Option<u64> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssAnon:"))?;
     Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
 }
 

@@ -39,25 +39,38 @@ pub fn run_executor(options: ExecutorOptions) -> Result<()> {
     die_with_the_server();
     memory::volunteer_for_the_oom_killer();
     // This thread does only I/O, so heartbeats go on however busy the tasks are.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(connect(options));
     runtime.shutdown_background();
     outcome
 }
 
 async fn connect(options: ExecutorOptions) -> Result<()> {
-    let secret = std::env::var(SECRET_VARIABLE).context("an executor is started by the server, not by hand")?;
+    let secret = std::env::var(SECRET_VARIABLE)
+        .context("an executor is started by the server, not by hand")?;
     let mut terminate = signal(SignalKind::terminate())?;
     let folder = private_folder(&options.folder)?;
-    let socket = TcpStream::connect(options.server).await.with_context(|| format!("cannot reach the server at {}", options.server))?;
+    let socket = TcpStream::connect(options.server)
+        .await
+        .with_context(|| format!("cannot reach the server at {}", options.server))?;
     let listener = TcpListener::bind((socket.local_addr()?.ip(), 0)).await?;
     let id = ExecutorId(options.id);
-    let hello = Hello { executor: id, secret: secret.clone(), pid: std::process::id(), shuffle_address: listener.local_addr()? };
+    let hello = Hello {
+        executor: id,
+        secret: secret.clone(),
+        pid: std::process::id(),
+        shuffle_address: listener.local_addr()?,
+    };
     tokio::spawn(serve_folder(listener, folder.clone(), secret.clone()));
 
     let (mut orders, mut writer) = protocol::split(socket)?;
     writer.send(&hello).await?;
-    let welcome: Welcome = orders.receive().await.context("the server refused this executor")?;
+    let welcome: Welcome = orders
+        .receive()
+        .await
+        .context("the server refused this executor")?;
     orders.trust();
 
     let (finished, mut finishing) = mpsc::unbounded_channel();
@@ -70,7 +83,8 @@ async fn connect(options: ExecutorOptions) -> Result<()> {
         stages: HashMap::new(),
         tasks: HashMap::new(),
     };
-    let (mut heartbeat, mut memory_check) = (interval(welcome.heartbeat), interval(MEMORY_CHECK_INTERVAL));
+    let (mut heartbeat, mut memory_check) =
+        (interval(welcome.heartbeat), interval(MEMORY_CHECK_INTERVAL));
     heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
     memory_check.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
@@ -105,23 +119,54 @@ impl Executor {
     fn obey(&mut self, order: Order) {
         match order {
             Order::Define(definition) => {
-                self.stages.insert(definition.stage, LoadedStage::new(definition, &self.surroundings));
+                self.stages.insert(
+                    definition.stage,
+                    LoadedStage::new(definition, &self.surroundings),
+                );
             }
-            Order::Run { task: id, stage, partition, holder, folder } => {
-                let started = self.stages.get(&stage).context("the stage is unknown").and_then(|stage| {
-                    Task { id, stage: Arc::clone(stage), partition, holder, folder }.spawn(self.finished.clone())
-                });
+            Order::Run {
+                task: id,
+                stage,
+                partition,
+                holder,
+                folder,
+            } => {
+                let started = self
+                    .stages
+                    .get(&stage)
+                    .context("the stage is unknown")
+                    .and_then(|stage| {
+                        Task {
+                            id,
+                            stage: Arc::clone(stage),
+                            partition,
+                            holder,
+                            folder,
+                        }
+                        .spawn(self.finished.clone())
+                    });
                 match started {
                     Ok(handle) => drop(self.tasks.insert(id, handle)),
-                    Err(error) => self.report(Report::Ended { task: id, result: Err(TaskError::Failed(format!("{error:#}"))) }),
+                    Err(error) => self.report(Report::Ended {
+                        task: id,
+                        result: Err(TaskError::Failed(format!("{error:#}"))),
+                    }),
                 }
             }
             Order::Stop(task) => self.tasks.get(&task).into_iter().for_each(TaskHandle::stop),
             Order::Copy { source, folder } => {
-                let (fetcher, finished) = (Arc::clone(&self.surroundings.fetcher), self.finished.clone());
+                let (fetcher, finished) = (
+                    Arc::clone(&self.surroundings.fetcher),
+                    self.finished.clone(),
+                );
                 tokio::task::spawn_blocking(move || {
-                    let result = fetcher.copy(&source, &folder).map_err(|error| error.to_string());
-                    let _ = finished.send(Report::Copied { output: source.output, result });
+                    let result = fetcher
+                        .copy(&source, &folder)
+                        .map_err(|error| error.to_string());
+                    let _ = finished.send(Report::Copied {
+                        output: source.output,
+                        result,
+                    });
                 });
             }
             Order::ForgetStage(stage) => drop(self.stages.remove(&stage)),
@@ -142,12 +187,20 @@ impl Executor {
     /// Only the end of the process can take back memory that no pool knows of. A query that was
     /// alone here is to blame. Among several, each tries again, likely with other neighbours.
     async fn give_up(mut self, message: String) -> Result<()> {
-        let queries: std::collections::HashSet<_> = self.tasks.values().map(|task| task.query).collect();
-        let error = if queries.len() == 1 { TaskError::Fatal(message) } else { TaskError::Failed(message) };
+        let queries: std::collections::HashSet<_> =
+            self.tasks.values().map(|task| task.query).collect();
+        let error = if queries.len() == 1 {
+            TaskError::Fatal(message)
+        } else {
+            TaskError::Failed(message)
+        };
         self.tasks.values().for_each(TaskHandle::stop);
         self.report(Report::Leaving);
         for task in self.tasks.keys().copied().collect::<Vec<_>>() {
-            self.report(Report::Ended { task, result: Err(error.clone()) });
+            self.report(Report::Ended {
+                task,
+                result: Err(error.clone()),
+            });
         }
         // The server ends it as soon as it has read these.
         tokio::time::sleep(MEMORY_CHECK_INTERVAL).await;

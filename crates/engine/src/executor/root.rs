@@ -9,7 +9,9 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::EquivalenceProperties;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PhysicalExpr, PlanProperties};
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PhysicalExpr, PlanProperties,
+};
 use futures::{TryStreamExt, stream};
 
 use crate::pieces::pieces;
@@ -35,7 +37,13 @@ impl TaskRoot {
             EmissionType::Incremental,
             Boundedness::Bounded,
         ));
-        Self { plan, partition, layout, error: Arc::default(), properties }
+        Self {
+            plan,
+            partition,
+            layout,
+            error: Arc::default(),
+            properties,
+        }
     }
 
     pub fn error(&self) -> Option<&DataFusionError> {
@@ -63,7 +71,10 @@ impl ExecutionPlan for TaskRoot {
         Vec::new()
     }
 
-    fn apply_expressions(&self, _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>) -> Result<TreeNodeRecursion> {
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
         Ok(TreeNodeRecursion::Continue)
     }
 
@@ -73,15 +84,24 @@ impl ExecutionPlan for TaskRoot {
 
     fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let (layout, kept) = (self.layout, Arc::clone(&self.error));
-        let batches = stream::iter([self.plan.execute(self.partition as usize, context)]).try_flatten();
+        let batches =
+            stream::iter([self.plan.execute(self.partition as usize, context)]).try_flatten();
         let batches = batches.map_ok(move |batch| match layout {
             // The hashing writer copies rows into batches of its own.
-            Layout::Hashed => Box::new(std::iter::once(Ok(batch))) as Box<dyn Iterator<Item = _> + Send>,
+            Layout::Hashed => {
+                Box::new(std::iter::once(Ok(batch))) as Box<dyn Iterator<Item = _> + Send>
+            }
             Layout::Plain => Box::new(pieces(batch).map(|piece| Ok(piece?))),
         });
-        let batches = batches.map_ok(stream::iter).try_flatten().map_err(move |error| {
-            DataFusionError::Execution(kept.get_or_init(|| error).to_string())
-        });
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
+        let batches = batches
+            .map_ok(stream::iter)
+            .try_flatten()
+            .map_err(move |error| {
+                DataFusionError::Execution(kept.get_or_init(|| error).to_string())
+            });
+        Ok(Box::pin(RecordBatchStreamAdapter::new(
+            self.schema(),
+            batches,
+        )))
     }
 }

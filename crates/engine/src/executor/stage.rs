@@ -37,8 +37,15 @@ impl Surroundings {
         let disk = DiskManagerBuilder::default()
             .with_mode(DiskManagerMode::Directories(vec![folder.into()]))
             .with_max_temp_directory_size(u64::MAX);
-        let runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(disk).build()?;
-        Ok(Arc::new(Self { fetcher, task_memory, runtime, with_tables: Mutex::default() }))
+        let runtime = RuntimeEnvBuilder::new()
+            .with_disk_manager_builder(disk)
+            .build()?;
+        Ok(Arc::new(Self {
+            fetcher,
+            task_memory,
+            runtime,
+            with_tables: Mutex::default(),
+        }))
     }
 }
 
@@ -62,13 +69,34 @@ struct Inputs {
 
 impl LoadedStage {
     pub fn new(definition: StageDefinition, surroundings: &Arc<Surroundings>) -> Arc<Self> {
-        let StageDefinition { query, stage: id, plan, options, inputs } = definition;
+        let StageDefinition {
+            query,
+            stage: id,
+            plan,
+            options,
+            inputs,
+        } = definition;
         let mut by_stage = HashMap::<_, Vec<_>>::new();
         for source in inputs {
-            by_stage.entry(source.output.stage).or_default().push(source);
+            by_stage
+                .entry(source.output.stage)
+                .or_default()
+                .push(source);
         }
-        let inputs = Arc::new(Inputs { fetcher: Arc::clone(&surroundings.fetcher), by_stage, unreadable: OnceLock::new() });
-        Arc::new(Self { query, id, surroundings: Arc::clone(surroundings), plan, options, inputs, tables: Mutex::default() })
+        let inputs = Arc::new(Inputs {
+            fetcher: Arc::clone(&surroundings.fetcher),
+            by_stage,
+            unreadable: OnceLock::new(),
+        });
+        Arc::new(Self {
+            query,
+            id,
+            surroundings: Arc::clone(surroundings),
+            plan,
+            options,
+            inputs,
+            tables: Mutex::default(),
+        })
     }
 
     pub fn unreadable_input(&self) -> Option<Unreadable> {
@@ -84,13 +112,27 @@ impl LoadedStage {
         }
         // The files stay in the page cache and on one machine, where compression only costs.
         let mut ballista = BallistaConfig::default();
-        ballista.set(BALLISTA_SHUFFLE_COMPRESSION_CODEC.trim_start_matches("ballista."), "none")?;
+        ballista.set(
+            BALLISTA_SHUFFLE_COMPRESSION_CODEC.trim_start_matches("ballista."),
+            "none",
+        )?;
         let inputs = Arc::clone(&self.inputs);
-        let source = BlockSource(Box::new(move |stage, reading, partition| inputs.read(stage, reading, partition)));
-        let session = session.with_option_extension(ballista).with_extension(Arc::new(source));
+        let source = BlockSource(Box::new(move |stage, reading, partition| {
+            inputs.read(stage, reading, partition)
+        }));
+        let session = session
+            .with_option_extension(ballista)
+            .with_extension(Arc::new(source));
         let memory_pool = Arc::new(FairSpillPool::new(self.surroundings.task_memory as usize));
-        let runtime = RuntimeEnv { memory_pool, ..self.surroundings.runtime.clone() };
-        Ok(Arc::new(TaskContext::from(&state).with_session_config(session).with_runtime(Arc::new(runtime))))
+        let runtime = RuntimeEnv {
+            memory_pool,
+            ..self.surroundings.runtime.clone()
+        };
+        Ok(Arc::new(
+            TaskContext::from(&state)
+                .with_session_config(session)
+                .with_runtime(Arc::new(runtime)),
+        ))
     }
 
     /// A fresh plan, since operators keep state across partitions that must not outlive a failed
@@ -100,16 +142,24 @@ impl LoadedStage {
         let mut tables = self.tables.lock();
         let (first, mut seen) = (tables.is_empty(), 0);
         let plan = plan.transform_up(|node| {
-            let Some(join) = node.downcast_ref::<HashJoinExec>().filter(|join| is_shareable(join)) else {
+            let Some(join) = node
+                .downcast_ref::<HashJoinExec>()
+                .filter(|join| is_shareable(join))
+            else {
                 return Ok(Transformed::no(node));
             };
             seen += 1;
-            let Some(built) = tables.get(seen - 1).and_then(|built| built.downcast_ref::<HashJoinExec>()) else {
+            let Some(built) = tables
+                .get(seen - 1)
+                .and_then(|built| built.downcast_ref::<HashJoinExec>())
+            else {
                 tables.push(Arc::clone(&node));
                 return Ok(Transformed::no(node));
             };
             let children = vec![Arc::clone(built.left()), Arc::clone(join.right())];
-            Ok(Transformed::yes(built.builder().with_new_children(children)?.build_exec()?))
+            Ok(Transformed::yes(
+                built.builder().with_new_children(children)?.build_exec()?,
+            ))
         })?;
         drop(tables);
         if first && seen > 0 {
@@ -133,8 +183,13 @@ impl LoadedStage {
 /// A join that marks the rows of its table cannot share it.
 fn is_shareable(join: &HashJoinExec) -> bool {
     use datafusion::logical_expr::JoinType::{Inner, Right, RightAnti, RightMark, RightSemi};
-    join.left().downcast_ref::<StageInputExec>().is_some_and(StageInputExec::is_broadcast)
-        && matches!(join.join_type(), Inner | Right | RightSemi | RightAnti | RightMark)
+    join.left()
+        .downcast_ref::<StageInputExec>()
+        .is_some_and(StageInputExec::is_broadcast)
+        && matches!(
+            join.join_type(),
+            Inner | Right | RightSemi | RightAnti | RightMark
+        )
 }
 
 impl Inputs {
@@ -143,15 +198,32 @@ impl Inputs {
         let mut blocks = Vec::new();
         for (index, source) in sources.iter().enumerate() {
             match reading {
-                Reading::Hashed => blocks.extend(source.file.block(partition).map(|block| (index, block.clone()))),
+                Reading::Hashed => blocks.extend(
+                    source
+                        .file
+                        .block(partition)
+                        .map(|block| (index, block.clone())),
+                ),
                 Reading::ByTask if source.output.partition != partition => {}
-                Reading::ByTask | Reading::Whole => blocks.extend(source.file.blocks.iter().map(|block| (index, block.clone()))),
+                Reading::ByTask | Reading::Whole => blocks.extend(
+                    source
+                        .file
+                        .blocks
+                        .iter()
+                        .map(|block| (index, block.clone())),
+                ),
             }
         }
         let (reader, noter) = (Arc::clone(self), Arc::clone(self));
-        let batches = blocks.into_iter().flat_map(move |(index, block)| reader.fetcher.batches(&reader.by_stage[&stage][index], &block));
+        let batches = blocks.into_iter().flat_map(move |(index, block)| {
+            reader
+                .fetcher
+                .batches(&reader.by_stage[&stage][index], &block)
+        });
         Box::new(batches.map(move |batch| {
-            batch.map_err(|unreadable| exec_datafusion_err!("{}", noter.unreadable.get_or_init(|| unreadable).cause))
+            batch.map_err(|unreadable| {
+                exec_datafusion_err!("{}", noter.unreadable.get_or_init(|| unreadable).cause)
+            })
         }))
     }
 }

@@ -29,7 +29,12 @@ pub(crate) trait Runner: Sync {
     /// Higher than any before.
     fn next_stage(&self) -> StageId;
     /// Each stage reads only earlier ones. Returns when the last is complete.
-    async fn run(&self, stages: Vec<Stage>, retention: Retention, expected: Size) -> Result<Measured>;
+    async fn run(
+        &self,
+        stages: Vec<Stage>,
+        retention: Retention,
+        expected: Size,
+    ) -> Result<Measured>;
     /// The one value that a finished stage wrote, or NULL if it wrote no row.
     async fn scalar(&self, output: &StageInputExec) -> Result<ScalarValue>;
 }
@@ -57,11 +62,20 @@ pub(crate) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(prepared: &Prepared, config: &Config, limits: Limits, runner: &'a dyn Runner) -> Self {
+    pub fn new(
+        prepared: &Prepared,
+        config: &Config,
+        limits: Limits,
+        runner: &'a dyn Runner,
+    ) -> Self {
         Self {
             state: prepared.distributed_state(config, limits),
             runner,
-            budget: Budget { broadcast_threshold: config.get(&keys::BROADCAST_THRESHOLD), prefer_sorting: config.get(&keys::PREFER_SORT_MERGE_JOIN), task_memory: limits.task_memory },
+            budget: Budget {
+                broadcast_threshold: config.get(&keys::BROADCAST_THRESHOLD),
+                prefer_sorting: config.get(&keys::PREFER_SORT_MERGE_JOIN),
+                task_memory: limits.task_memory,
+            },
             limits,
             largest_split: config.get(&keys::MAX_PARTITION_BYTES),
             chose_hash_join: AtomicBool::new(false),
@@ -93,16 +107,23 @@ impl<'a> Planner<'a> {
         Box::pin(async move {
             if let (Some(leaf), LogicalPlan::TableScan(scan)) = (Leaf::of(&plan), &plan) {
                 let split = scans::split(leaf.plan, self.limits.slots, self.largest_split)?;
-                return Ok(Leaf { plan: split, ..leaf }.into_logical(scan.table_name.clone(), &scan.projected_schema));
+                return Ok(Leaf {
+                    plan: split,
+                    ..leaf
+                }
+                .into_logical(scan.table_name.clone(), &scan.projected_schema));
             }
             let mut inputs = Vec::new();
             let hollow = plan.map_children(|input| {
                 inputs.push(self.settle(input));
                 Ok(Transformed::yes(LogicalPlan::default()))
             })?;
-            let (inputs, values) = futures::try_join!(try_join_all(inputs), self.scalar_subqueries(&hollow.data))?;
+            let (inputs, values) =
+                futures::try_join!(try_join_all(inputs), self.scalar_subqueries(&hollow.data))?;
             let mut inputs = inputs.into_iter();
-            let plan = hollow.data.map_children(|_| Ok(Transformed::yes(inputs.next().unwrap_or_default())))?;
+            let plan = hollow
+                .data
+                .map_children(|_| Ok(Transformed::yes(inputs.next().unwrap_or_default())))?;
             match with_values(plan.data, &values)? {
                 LogicalPlan::Join(join) => self.choose_join(join).await.map(LogicalPlan::Join),
                 other => Ok(other),
@@ -124,9 +145,18 @@ impl<'a> Planner<'a> {
         })?;
         let values = subqueries.into_iter().map(async |subquery| {
             // A second row is enough to know that there are too many.
-            let two_rows = LogicalPlanBuilder::from(Arc::clone(&subquery.subquery)).limit(0, Some(2))?.build()?;
-            let plan = if subquery.subquery.max_rows().is_some_and(|rows| rows <= 2) { (*subquery.subquery).clone() } else { two_rows };
-            let value = self.runner.scalar(&self.run(plan, Retention::Shuffle).await?).await?;
+            let two_rows = LogicalPlanBuilder::from(Arc::clone(&subquery.subquery))
+                .limit(0, Some(2))?
+                .build()?;
+            let plan = if subquery.subquery.max_rows().is_some_and(|rows| rows <= 2) {
+                (*subquery.subquery).clone()
+            } else {
+                two_rows
+            };
+            let value = self
+                .runner
+                .scalar(&self.run(plan, Retention::Shuffle).await?)
+                .await?;
             Ok((subquery, value))
         });
         try_join_all(values).await
@@ -134,21 +164,34 @@ impl<'a> Planner<'a> {
 
     async fn choose_join(&self, join: Join) -> Result<Join> {
         let expected = |side| Estimate::of(input(&join, side)).size;
-        let smaller = if expected(Side::Left).bytes < expected(Side::Right).bytes { Side::Left } else { Side::Right };
+        let smaller = if expected(Side::Left).bytes < expected(Side::Right).bytes {
+            Side::Left
+        } else {
+            Side::Right
+        };
         if join.on.is_empty() || join.null_aware {
             return self.join_without_shuffle(join, smaller).await;
         }
-        self.chose_hash_join.store(self.budget.task_memory > 0, Ordering::Relaxed);
+        self.chose_hash_join
+            .store(self.budget.task_memory > 0, Ordering::Relaxed);
         // The other side goes first if it alone can be broadcast, and is likely to be.
-        let hopeful = |side: Side| side.can_be_broadcast(&join) && self.budget.allows_broadcast(expected(side));
-        let first = if !hopeful(smaller) && hopeful(smaller.other()) { smaller.other() } else { smaller };
+        let hopeful = |side: Side| {
+            side.can_be_broadcast(&join) && self.budget.allows_broadcast(expected(side))
+        };
+        let first = if !hopeful(smaller) && hopeful(smaller.other()) {
+            smaller.other()
+        } else {
+            smaller
+        };
         let (second, second_expected) = (first.other(), expected(first.other()));
 
         let piece = self.join_input(&join, first, !hopeful(first)).await?;
         if first.can_be_broadcast(&join) && self.budget.allows_broadcast(piece.measured.total) {
             return Ok(with_input(join, first, piece, Role::Broadcast));
         }
-        if piece.measured.total.bytes <= second_expected.bytes && self.budget.allows_build(piece.measured.largest_partition) {
+        if piece.measured.total.bytes <= second_expected.bytes
+            && self.budget.allows_build(piece.measured.largest_partition)
+        {
             return Ok(with_input(join, first, piece, Role::Build));
         }
 
@@ -156,40 +199,84 @@ impl<'a> Planner<'a> {
         let mut pieces = [(first, piece), (second, other)];
         pieces.sort_by_key(|(_, piece)| piece.measured.largest_partition.bytes);
         let [(build_side, build), (probe_side, probe)] = pieces;
-        let role = if self.budget.allows_build(build.measured.largest_partition) { Role::Build } else { Role::Merge };
-        Ok(with_input(with_input(join, build_side, build, role), probe_side, probe, Role::Stream))
+        let role = if self.budget.allows_build(build.measured.largest_partition) {
+            Role::Build
+        } else {
+            Role::Merge
+        };
+        Ok(with_input(
+            with_input(join, build_side, build, role),
+            probe_side,
+            probe,
+            Role::Stream,
+        ))
     }
 
     /// With no keys to shuffle by, one side is broadcast. If neither may be, one task does the join.
     async fn join_without_shuffle(&self, join: Join, smaller: Side) -> Result<Join> {
-        if let Some(side) = [smaller, smaller.other()].into_iter().find(|side| side.can_be_broadcast(&join)) {
+        if let Some(side) = [smaller, smaller.other()]
+            .into_iter()
+            .find(|side| side.can_be_broadcast(&join))
+        {
             let piece = self.join_input(&join, side, false).await?;
             return Ok(with_input(join, side, piece, Role::Broadcast));
         }
         // DataFusion's join for NOT IN always holds its left side.
         let held = if join.null_aware { Side::Left } else { smaller };
-        let (build, mut probe) =
-            futures::try_join!(self.join_input(&join, held, false), self.join_input(&join, held.other(), false))?;
+        let (build, mut probe) = futures::try_join!(
+            self.join_input(&join, held, false),
+            self.join_input(&join, held.other(), false)
+        )?;
         probe.output = probe.output.whole();
-        Ok(with_input(with_input(join, held, build, Role::Broadcast), held.other(), probe, Role::Stream))
+        Ok(with_input(
+            with_input(join, held, build, Role::Broadcast),
+            held.other(),
+            probe,
+            Role::Stream,
+        ))
     }
 
     async fn join_input(&self, join: &Join, side: Side, shuffled: bool) -> Result<Piece> {
-        let keys = join.on.iter().map(|(left, right)| if side == Side::Left { left } else { right });
+        let keys = join
+            .on
+            .iter()
+            .map(|(left, right)| if side == Side::Left { left } else { right });
         let keys: Vec<_> = keys.filter(|_| shuffled).cloned().collect();
-        self.materialize(input(join, side), &keys, Retention::Shuffle).await
+        self.materialize(input(join, side), &keys, Retention::Shuffle)
+            .await
     }
 
     /// Runs a settled plan, and shuffles its output by `keys` if there are any.
-    async fn materialize(&self, plan: &LogicalPlan, keys: &[Expr], retention: Retention) -> Result<Piece> {
-        let physical = self.state.query_planner().create_physical_plan(plan, &self.state).await?;
-        let keys = keys.iter().map(|key| self.state.create_physical_expr(key.clone(), plan.schema()));
+    async fn materialize(
+        &self,
+        plan: &LogicalPlan,
+        keys: &[Expr],
+        retention: Retention,
+    ) -> Result<Piece> {
+        let physical = self
+            .state
+            .query_planner()
+            .create_physical_plan(plan, &self.state)
+            .await?;
+        let keys = keys
+            .iter()
+            .map(|key| self.state.create_physical_expr(key.clone(), plan.schema()));
         let keys: Vec<_> = keys.collect::<datafusion::error::Result<_>>()?;
-        let shuffle = (!keys.is_empty()).then(|| Partitioning::Hash(keys, self.state.config().target_partitions()));
-        let (stages, output) = cut(physical, shuffle, self.state.config_options(), || self.runner.next_stage())?;
+        let shuffle = (!keys.is_empty())
+            .then(|| Partitioning::Hash(keys, self.state.config().target_partitions()));
+        let (stages, output) = cut(physical, shuffle, self.state.config_options(), || {
+            self.runner.next_stage()
+        })?;
         let estimate = Estimate::of(plan);
         let measured = self.runner.run(stages, retention, estimate.size).await?;
-        Ok(Piece { output: output.with_size(measured.total), measured, estimate: Estimate { size: measured.total, ..estimate } })
+        Ok(Piece {
+            output: output.with_size(measured.total),
+            measured,
+            estimate: Estimate {
+                size: measured.total,
+                ..estimate
+            },
+        })
     }
 }
 
@@ -201,16 +288,30 @@ fn input(join: &Join, side: Side) -> &LogicalPlan {
 }
 
 fn with_input(mut join: Join, side: Side, piece: Piece, role: Role) -> Join {
-    let output = if role == Role::Broadcast { piece.output.whole() } else { piece.output };
+    let output = if role == Role::Broadcast {
+        piece.output.whole()
+    } else {
+        piece.output
+    };
     let name = TableReference::bare(format!("stage {}", output.stage));
-    let leaf = Leaf { plan: Arc::new(output.with_role(role)), estimate: piece.estimate };
-    let input = if side == Side::Left { &mut join.left } else { &mut join.right };
+    let leaf = Leaf {
+        plan: Arc::new(output.with_role(role)),
+        estimate: piece.estimate,
+    };
+    let input = if side == Side::Left {
+        &mut join.left
+    } else {
+        &mut join.right
+    };
     *input = Arc::new(leaf.into_logical(name, input.schema()));
     join
 }
 
 /// Puts the values of its scalar subqueries into one node.
-fn with_values(node: LogicalPlan, values: &[(Subquery, ScalarValue)]) -> datafusion::error::Result<LogicalPlan> {
+fn with_values(
+    node: LogicalPlan,
+    values: &[(Subquery, ScalarValue)],
+) -> datafusion::error::Result<LogicalPlan> {
     if values.is_empty() {
         return Ok(node);
     }
@@ -218,8 +319,12 @@ fn with_values(node: LogicalPlan, values: &[(Subquery, ScalarValue)]) -> datafus
     let replaced = node.map_expressions(|expression| {
         let name = names.save(&expression);
         let replaced = expression.transform_up(|part| {
-            let known = values.iter().find(|(subquery, _)| matches!(&part, Expr::ScalarSubquery(this) if this == subquery));
-            Ok(known.map_or(Transformed::no(part), |(_, value)| Transformed::yes(Expr::Literal(value.clone(), None))))
+            let known = values.iter().find(
+                |(subquery, _)| matches!(&part, Expr::ScalarSubquery(this) if this == subquery),
+            );
+            Ok(known.map_or(Transformed::no(part), |(_, value)| {
+                Transformed::yes(Expr::Literal(value.clone(), None))
+            }))
         })?;
         Ok(replaced.update_data(|expression| name.restore(expression)))
     })?;

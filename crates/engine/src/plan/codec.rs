@@ -9,8 +9,12 @@ use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::TaskContext;
 use datafusion::physical_expr::{AcrossPartitions, ConstExpr, EquivalenceProperties};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, Partitioning};
-use datafusion_proto::bytes::{physical_plan_from_bytes_with_extension_codec, physical_plan_to_bytes_with_extension_codec};
-use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalPlanDecodeContext, PhysicalProtoConverterExtension};
+use datafusion_proto::bytes::{
+    physical_plan_from_bytes_with_extension_codec, physical_plan_to_bytes_with_extension_codec,
+};
+use datafusion_proto::physical_plan::{
+    PhysicalExtensionCodec, PhysicalPlanDecodeContext, PhysicalProtoConverterExtension,
+};
 use datafusion_proto::protobuf;
 use prost::Message;
 use serde::{Deserialize, Serialize};
@@ -47,44 +51,91 @@ fn malformed(error: impl std::fmt::Display) -> DataFusionError {
 
 /// Ours is the only extension without children.
 impl PhysicalExtensionCodec for Codec {
-    fn try_encode(&self, node: Plan, bytes: &mut Vec<u8>, converter: &dyn PhysicalProtoConverterExtension) -> Result<()> {
+    fn try_encode(
+        &self,
+        node: Plan,
+        bytes: &mut Vec<u8>,
+        converter: &dyn PhysicalProtoConverterExtension,
+    ) -> Result<()> {
         let Some(input) = node.downcast_ref::<StageInputExec>() else {
             return self.0.try_encode(node, bytes, converter);
         };
         let known = node.equivalence_properties();
-        let encode = |expression| Ok(converter.physical_expr_to_proto(expression, self)?.encode_to_vec());
+        let encode = |expression| {
+            Ok(converter
+                .physical_expr_to_proto(expression, self)?
+                .encode_to_vec())
+        };
         let constants = known.constants();
         let encoded = EncodedInput {
-            constants: constants.iter().map(|constant| encode(&constant.expr)).collect::<Result<_>>()?,
-            equal: known.eq_group().iter().map(|class| class.iter().map(encode).collect()).collect::<Result<_>>()?,
+            constants: constants
+                .iter()
+                .map(|constant| encode(&constant.expr))
+                .collect::<Result<_>>()?,
+            equal: known
+                .eq_group()
+                .iter()
+                .map(|class| class.iter().map(encode).collect())
+                .collect::<Result<_>>()?,
             stage: input.stage,
             reading: input.reading,
             role: input.role,
             partitions: node.output_partitioning().partition_count(),
-            schema: protobuf::Schema::try_from(input.schema()).map_err(malformed)?.encode_to_vec(),
+            schema: protobuf::Schema::try_from(input.schema())
+                .map_err(malformed)?
+                .encode_to_vec(),
         };
-        postcard::to_io(&encoded, bytes).map(drop).map_err(malformed)
+        postcard::to_io(&encoded, bytes)
+            .map(drop)
+            .map_err(malformed)
     }
 
-    fn try_decode(&self, bytes: &[u8], children: &[Plan], context: &TaskContext, converter: &dyn PhysicalProtoConverterExtension) -> Result<Plan> {
+    fn try_decode(
+        &self,
+        bytes: &[u8],
+        children: &[Plan],
+        context: &TaskContext,
+        converter: &dyn PhysicalProtoConverterExtension,
+    ) -> Result<Plan> {
         if !children.is_empty() {
             return self.0.try_decode(bytes, children, context, converter);
         }
-        let EncodedInput { stage, reading, role, partitions, schema, constants, equal } = postcard::from_bytes(bytes).map_err(malformed)?;
-        let schema = Schema::try_from(&protobuf::Schema::decode(&schema[..]).map_err(malformed)?).map_err(malformed)?;
+        let EncodedInput {
+            stage,
+            reading,
+            role,
+            partitions,
+            schema,
+            constants,
+            equal,
+        } = postcard::from_bytes(bytes).map_err(malformed)?;
+        let schema = Schema::try_from(&protobuf::Schema::decode(&schema[..]).map_err(malformed)?)
+            .map_err(malformed)?;
         let schema = Arc::new(schema);
         let decode = |bytes: &Vec<u8>| {
             let node = protobuf::PhysicalExprNode::decode(&bytes[..]).map_err(malformed)?;
-            converter.proto_to_physical_expr(&node, &schema, &PhysicalPlanDecodeContext::new(context, self))
+            converter.proto_to_physical_expr(
+                &node,
+                &schema,
+                &PhysicalPlanDecodeContext::new(context, self),
+            )
         };
         let mut known = EquivalenceProperties::new(Arc::clone(&schema));
         for pair in equal.iter().flat_map(|class| class.windows(2)) {
             known.add_equal_conditions(decode(&pair[0])?, decode(&pair[1])?)?;
         }
         for constant in &constants {
-            known.add_constants([ConstExpr::new(decode(constant)?, AcrossPartitions::Uniform(None))])?;
+            known.add_constants([ConstExpr::new(
+                decode(constant)?,
+                AcrossPartitions::Uniform(None),
+            )])?;
         }
-        let input = StageInputExec::new(stage, known, reading, Partitioning::UnknownPartitioning(partitions));
+        let input = StageInputExec::new(
+            stage,
+            known,
+            reading,
+            Partitioning::UnknownPartitioning(partitions),
+        );
         Ok(Arc::new(input.with_role(role)))
     }
 }

@@ -41,7 +41,11 @@ pub(super) fn cut(
 ) -> Result<(Vec<Stage>, StageInputExec)> {
     let mut plan = plan
         .transform_up(|node| {
-            Ok(if node.is::<HashJoinExec>() { Transformed::yes(Arc::new(Sealed(node)) as Plan) } else { Transformed::no(node) })
+            Ok(if node.is::<HashJoinExec>() {
+                Transformed::yes(Arc::new(Sealed(node)) as Plan)
+            } else {
+                Transformed::no(node)
+            })
         })?
         .data;
     let shuffled = shuffle.is_some();
@@ -64,14 +68,19 @@ pub(super) fn cut(
         outputs.insert(number, stage.output());
         stages.push(stage);
     }
-    Ok((stages, last.ok_or_else(|| internal_datafusion_err!("a plan has no stage"))?))
+    Ok((
+        stages,
+        last.ok_or_else(|| internal_datafusion_err!("a plan has no stage"))?,
+    ))
 }
 
 /// Puts our leaves in place of Ballista's, and opens the seals.
 fn link(writer: Plan, outputs: &HashMap<usize, StageInputExec>) -> Result<Plan> {
     let linked = writer.transform_up(|node| {
         if let Some(shuffle) = node.downcast_ref::<UnresolvedShuffleExec>() {
-            return Ok(Transformed::yes(Arc::new(outputs[&shuffle.stage_id].clone())));
+            return Ok(Transformed::yes(Arc::new(
+                outputs[&shuffle.stage_id].clone(),
+            )));
         }
         if let Some(Sealed(join)) = node.downcast_ref() {
             return Ok(Transformed::yes(Arc::clone(join)));
@@ -96,7 +105,10 @@ impl Stage {
         let mut parents = BTreeSet::new();
         let mut may_differ = false;
         writer.apply(|node| {
-            parents.extend(node.downcast_ref::<StageInputExec>().map(|input| input.stage));
+            parents.extend(
+                node.downcast_ref::<StageInputExec>()
+                    .map(|input| input.stage),
+            );
             may_differ |= can_differ(node)?;
             Ok(TreeNodeRecursion::Continue)
         })?;
@@ -104,17 +116,29 @@ impl Stage {
             id,
             tasks: writer.children()[0].output_partitioning().partition_count() as u32,
             parents: parents.into_iter().collect(),
-            repeatability: if may_differ { Repeatability::MayDiffer } else { Repeatability::Same },
+            repeatability: if may_differ {
+                Repeatability::MayDiffer
+            } else {
+                Repeatability::Same
+            },
             writer,
         })
     }
 
     fn output(&self) -> StageInputExec {
         let (reading, partitioning) = match self.writer.downcast_ref::<SortShuffleWriterExec>() {
-            Some(writer) => (Reading::Hashed, writer.shuffle_output_partitioning().clone()),
+            Some(writer) => (
+                Reading::Hashed,
+                writer.shuffle_output_partitioning().clone(),
+            ),
             None => (Reading::ByTask, self.writer.output_partitioning().clone()),
         };
-        StageInputExec::new(self.id, self.writer.children()[0].equivalence_properties().clone(), reading, partitioning)
+        StageInputExec::new(
+            self.id,
+            self.writer.children()[0].equivalence_properties().clone(),
+            reading,
+            partitioning,
+        )
     }
 }
 
@@ -123,7 +147,9 @@ impl Stage {
 fn can_differ(node: &Plan) -> Result<bool> {
     let by_position = (node.fetch().is_some() && !node.is::<DataSourceExec>())
         || node.name().contains("Window")
-        || node.downcast_ref::<AggregateExec>().is_some_and(depends_on_order);
+        || node
+            .downcast_ref::<AggregateExec>()
+            .is_some_and(depends_on_order);
     let mut volatile = false;
     node.apply_expressions(&mut |expression| {
         volatile |= expression.exists(|part| Ok(part.is_volatile_node()))?;
@@ -138,6 +164,9 @@ fn depends_on_order(aggregate: &AggregateExec) -> bool {
             let field = function.field();
             // A sum of floats rounds differently in another order.
             let exact = !field.data_type().is_floating();
-            !(exact && ["count", "sum", "min", "max", "avg"].iter().any(|name| function.fun().name().ends_with(name)))
+            !(exact
+                && ["count", "sum", "min", "max", "avg"]
+                    .iter()
+                    .any(|name| function.fun().name().ends_with(name)))
         })
 }

@@ -31,14 +31,28 @@ pub(super) struct Estimate {
 
 impl Estimate {
     fn new(rows: f64, unfiltered: f64, schema: &Schema) -> Self {
-        let widths = schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(VARIABLE_WIDTH));
+        let widths = schema.fields().iter().map(|field| {
+            field
+                .data_type()
+                .primitive_width()
+                .unwrap_or(VARIABLE_WIDTH)
+        });
         let bytes = rows * widths.sum::<usize>().max(1) as f64;
-        Self { size: Size { rows: rows.ceil() as u64, bytes: bytes.ceil() as u64 }, unfiltered }
+        Self {
+            size: Size {
+                rows: rows.ceil() as u64,
+                bytes: bytes.ceil() as u64,
+            },
+            unfiltered,
+        }
     }
 
     pub fn of_scan(plan: &Plan) -> Result<Self> {
         let statistics = StatisticsContext::new().compute(plan.as_ref(), &StatisticsArgs::new())?;
-        let rows = statistics.num_rows.get_value().map_or(UNKNOWN_ROWS, |rows| *rows as f64);
+        let rows = statistics
+            .num_rows
+            .get_value()
+            .map_or(UNKNOWN_ROWS, |rows| *rows as f64);
         Ok(Self::new(rows, rows, &plan.schema()))
     }
 
@@ -50,12 +64,18 @@ impl Estimate {
         let rows: f64 = inputs.iter().map(Self::rows).sum();
         let unfiltered: f64 = inputs.iter().map(|input| input.unfiltered).sum();
         let (rows, unfiltered) = match (plan, &inputs[..]) {
-            (LogicalPlan::Values(values), _) => (values.values.len() as f64, values.values.len() as f64),
+            (LogicalPlan::Values(values), _) => {
+                (values.values.len() as f64, values.values.len() as f64)
+            }
             (_, []) => (1.0, 1.0),
             (LogicalPlan::Filter(filter), _) => (rows * selectivity(&filter.predicate), unfiltered),
             (LogicalPlan::Aggregate(aggregate), _) if aggregate.group_expr.is_empty() => (1.0, 1.0),
-            (LogicalPlan::Aggregate(_) | LogicalPlan::Distinct(_), _) => (rows / 4.0, unfiltered / 4.0),
-            (LogicalPlan::Limit(limit), _) if let Ok(FetchType::Literal(Some(most))) = limit.get_fetch_type() => {
+            (LogicalPlan::Aggregate(_) | LogicalPlan::Distinct(_), _) => {
+                (rows / 4.0, unfiltered / 4.0)
+            }
+            (LogicalPlan::Limit(limit), _)
+                if let Ok(FetchType::Literal(Some(most))) = limit.get_fetch_type() =>
+            {
                 (rows.min(most as f64), unfiltered)
             }
             (LogicalPlan::Join(join), [left, right]) => joined(join, left, right),
@@ -104,5 +124,8 @@ fn selectivity(predicate: &Expr) -> f64 {
         Expr::Like(like) if like.negated => 0.9,
         _ => 0.25,
     };
-    split_conjunction(predicate).into_iter().map(of_one).product()
+    split_conjunction(predicate)
+        .into_iter()
+        .map(of_one)
+        .product()
 }

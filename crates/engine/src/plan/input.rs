@@ -14,7 +14,8 @@ use datafusion::physical_expr::EquivalenceProperties;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PhysicalExpr, PlanProperties, StatisticsArgs,
+    DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PhysicalExpr, PlanProperties,
+    StatisticsArgs,
 };
 use serde::{Deserialize, Serialize};
 use slackwater_scheduler::StageId;
@@ -65,13 +66,30 @@ pub(crate) struct StageInputExec {
 impl StageInputExec {
     /// The operators above were planned knowing which columns are equal or constant, and may have
     /// dropped a sort because of it. So `equivalences` crosses the shuffle, though order does not.
-    pub fn new(stage: StageId, mut equivalences: EquivalenceProperties, reading: Reading, partitioning: Partitioning) -> Self {
+    pub fn new(
+        stage: StageId,
+        mut equivalences: EquivalenceProperties,
+        reading: Reading,
+        partitioning: Partitioning,
+    ) -> Self {
         equivalences.clear_orderings();
         equivalences.clear_per_partition_constants();
-        let properties = PlanProperties::new(equivalences, partitioning, EmissionType::Incremental, Boundedness::Bounded);
+        let properties = PlanProperties::new(
+            equivalences,
+            partitioning,
+            EmissionType::Incremental,
+            Boundedness::Bounded,
+        );
         // Guards do the yielding.
         let properties = Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative));
-        Self { stage, reading, role: Role::Stream, size: None, properties, _owner: None }
+        Self {
+            stage,
+            reading,
+            role: Role::Stream,
+            size: None,
+            properties,
+            _owner: None,
+        }
     }
 
     pub fn with_role(self, role: Role) -> Self {
@@ -79,18 +97,32 @@ impl StageInputExec {
     }
 
     pub fn with_size(self, size: Size) -> Self {
-        Self { size: Some(size), ..self }
+        Self {
+            size: Some(size),
+            ..self
+        }
     }
 
     /// Keeps the query that owns the stage alive, for as long as any plan reads it.
     pub fn keeping(self, owner: Arc<dyn Any + Send + Sync>) -> Self {
-        Self { _owner: Some(owner), ..self }
+        Self {
+            _owner: Some(owner),
+            ..self
+        }
     }
 
     /// The same rows in one partition.
     pub fn whole(&self) -> Self {
-        let whole = Self::new(self.stage, self.properties.eq_properties.clone(), Reading::Whole, Partitioning::UnknownPartitioning(1));
-        Self { size: self.size, ..whole }
+        let whole = Self::new(
+            self.stage,
+            self.properties.eq_properties.clone(),
+            Reading::Whole,
+            Partitioning::UnknownPartitioning(1),
+        );
+        Self {
+            size: self.size,
+            ..whole
+        }
     }
 
     pub fn is_broadcast(&self) -> bool {
@@ -122,7 +154,10 @@ impl ExecutionPlan for StageInputExec {
         Vec::new()
     }
 
-    fn apply_expressions(&self, _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>) -> Result<TreeNodeRecursion> {
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
         Ok(TreeNodeRecursion::Continue)
     }
 
@@ -131,7 +166,11 @@ impl ExecutionPlan for StageInputExec {
     }
 
     /// Inexact, because a recomputed stage may give other rows.
-    fn statistics_from_inputs(&self, _: &[Arc<Statistics>], arguments: &StatisticsArgs) -> Result<Arc<Statistics>> {
+    fn statistics_from_inputs(
+        &self,
+        _: &[Arc<Statistics>],
+        arguments: &StatisticsArgs,
+    ) -> Result<Arc<Statistics>> {
         let mut statistics = Statistics::new_unknown(&self.schema());
         if let (Some(size), None) = (self.size, arguments.partition()) {
             statistics.num_rows = Precision::Inexact(size.rows as usize);
@@ -140,10 +179,19 @@ impl ExecutionPlan for StageInputExec {
         Ok(Arc::new(statistics))
     }
 
-    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn execute(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let source = context.session_config().get_extension::<BlockSource>();
-        let source = source.ok_or_else(|| internal_datafusion_err!("only an executor can read stage {}", self.stage))?;
+        let source = source.ok_or_else(|| {
+            internal_datafusion_err!("only an executor can read stage {}", self.stage)
+        })?;
         let batches = source.0(self.stage, self.reading, partition as u32);
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), futures::stream::iter(batches))))
+        Ok(Box::pin(RecordBatchStreamAdapter::new(
+            self.schema(),
+            futures::stream::iter(batches),
+        )))
     }
 }

@@ -34,7 +34,11 @@ impl Side {
     /// broadcast side has no match, or has one at all: each task would say it, or say it wrongly.
     pub fn can_be_broadcast(self, join: &Join) -> bool {
         use JoinType::{Inner, Left, LeftAnti, LeftMark, LeftSemi};
-        let join_type = if self == Self::Right { join.join_type } else { join.join_type.swap() };
+        let join_type = if self == Self::Right {
+            join.join_type
+        } else {
+            join.join_type.swap()
+        };
         !join.null_aware && matches!(join_type, Inner | Left | LeftSemi | LeftAnti | LeftMark)
     }
 }
@@ -51,7 +55,9 @@ pub(super) struct Budget {
 impl Budget {
     /// A stage may hold several broadcasts, and still needs room for its other operators.
     pub fn allows_broadcast(self, size: Size) -> bool {
-        self.broadcast_threshold.is_some_and(|most| size.bytes <= most) && hash_table_bytes(size) < self.task_memory / 8
+        self.broadcast_threshold
+            .is_some_and(|most| size.bytes <= most)
+            && hash_table_bytes(size) < self.task_memory / 8
     }
 
     pub fn allows_build(self, largest_partition: Size) -> bool {
@@ -61,7 +67,9 @@ impl Budget {
 
 /// The batches, their concatenation, and a slot and a chain link for each row.
 fn hash_table_bytes(size: Size) -> u64 {
-    size.bytes.saturating_mul(2).saturating_add(size.rows.saturating_mul(32))
+    size.bytes
+        .saturating_mul(2)
+        .saturating_add(size.rows.saturating_mul(32))
 }
 
 /// Takes the place of DataFusion's join selection, and obeys the [`Role`] of each join's inputs.
@@ -70,7 +78,9 @@ pub(super) struct PlaceBuildSide;
 
 impl PhysicalOptimizerRule for PlaceBuildSide {
     fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
-        let placed = plan.transform_up(|node| Ok(place(&node)?.map_or(Transformed::no(node), Transformed::yes)))?;
+        let placed = plan.transform_up(|node| {
+            Ok(place(&node)?.map_or(Transformed::no(node), Transformed::yes))
+        })?;
         Ok(placed.data)
     }
 
@@ -84,7 +94,9 @@ impl PhysicalOptimizerRule for PlaceBuildSide {
 }
 
 fn place(node: &Plan) -> Result<Option<Plan>> {
-    let [left, right] = node.children()[..] else { return Ok(None) };
+    let [left, right] = node.children()[..] else {
+        return Ok(None);
+    };
     let (role, side) = match role_of(right) {
         Role::Stream => (role_of(left), Side::Left),
         role => (role, Side::Right),
@@ -93,7 +105,11 @@ fn place(node: &Plan) -> Result<Option<Plan>> {
         return hash_or_merge(join, role, side).map(Some);
     }
     // The other joins hold their left side.
-    match (side, node.downcast_ref::<CrossJoinExec>(), node.downcast_ref::<NestedLoopJoinExec>()) {
+    match (
+        side,
+        node.downcast_ref::<CrossJoinExec>(),
+        node.downcast_ref::<NestedLoopJoinExec>(),
+    ) {
         (Side::Right, Some(join), _) => join.swap_inputs().map(Some),
         (Side::Right, _, Some(join)) => join.swap_inputs().map(Some),
         _ => Ok(None),
@@ -125,6 +141,10 @@ fn hash_or_merge(join: &HashJoinExec, role: Role, build: Side) -> Result<Plan> {
 
 /// DataFusion computes keys that are not plain columns in a projection below the join.
 fn role_of(input: &Plan) -> Role {
-    let input = input.downcast_ref::<ProjectionExec>().map_or(input, |keys| keys.input());
-    input.downcast_ref::<StageInputExec>().map_or(Role::Stream, |input| input.role)
+    let input = input
+        .downcast_ref::<ProjectionExec>()
+        .map_or(input, |keys| keys.input());
+    input
+        .downcast_ref::<StageInputExec>()
+        .map_or(Role::Stream, |input| input.role)
 }

@@ -23,8 +23,13 @@ pub(super) struct Leaf {
 
 impl Leaf {
     pub fn of(plan: &LogicalPlan) -> Option<Self> {
-        let LogicalPlan::TableScan(scan) = plan else { return None };
-        source_as_provider(&scan.source).ok()?.downcast_ref::<Self>().cloned()
+        let LogicalPlan::TableScan(scan) = plan else {
+            return None;
+        };
+        source_as_provider(&scan.source)
+            .ok()?
+            .downcast_ref::<Self>()
+            .cloned()
     }
 
     /// Stands in for a plan with this schema.
@@ -51,7 +56,13 @@ impl TableProvider for Leaf {
         TableType::Temporary
     }
 
-    async fn scan(&self, _: &dyn Session, _: Option<&Vec<usize>>, _: &[Expr], _: Option<usize>) -> Result<Plan> {
+    async fn scan(
+        &self,
+        _: &dyn Session,
+        _: Option<&Vec<usize>>,
+        _: &[Expr],
+        _: Option<usize>,
+    ) -> Result<Plan> {
         Ok(Arc::clone(&self.plan))
     }
 }

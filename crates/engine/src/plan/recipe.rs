@@ -11,9 +11,9 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::Optimizer;
 use slackwater_config::{Config, keys};
 
+use super::Plan;
 use super::joins::PlaceBuildSide;
 use super::scans::{self, Scanned};
-use super::Plan;
 
 /// A shuffle partition of about this size makes hash tables that stay near the cache.
 const PARTITION_BYTES: u64 = 32 << 20;
@@ -41,28 +41,45 @@ impl Prepared {
         // These three share state between partitions, which may run in different processes.
         options.execution.enable_file_stream_work_stealing = false;
         options.optimizer.enable_round_robin_repartition = false;
-        options.set("datafusion.optimizer.enable_dynamic_filter_pushdown", "false")?;
-        options.optimizer.enable_physical_uncorrelated_scalar_subquery = true;
+        options.set(
+            "datafusion.optimizer.enable_dynamic_filter_pushdown",
+            "false",
+        )?;
+        options
+            .optimizer
+            .enable_physical_uncorrelated_scalar_subquery = true;
         // A stage's output may have fewer NULLs than its logical plan promised.
         options.execution.skip_physical_aggregate_schema_check = true;
 
-        let analyzed = state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {})?;
+        let analyzed =
+            state
+                .analyzer()
+                .execute_and_check(plan, state.config_options(), |_, _| {})?;
         let optimizer = Optimizer::with_rules(with_ballista_optimizer_rules(state.optimizers()));
         let optimized = optimizer.optimize(analyzed, &state, |_, _| {})?;
         let (plan, scanned) = scans::list(optimized, &state).await?;
-        Ok(Self { state, plan, scanned })
+        Ok(Self {
+            state,
+            plan,
+            scanned,
+        })
     }
 
     /// One partition, for one thread.
     pub async fn whole(&self) -> Result<Plan> {
-        self.state.query_planner().create_physical_plan(&self.plan, &self.state).await
+        self.state
+            .query_planner()
+            .create_physical_plan(&self.plan, &self.state)
+            .await
     }
 
     /// The session that plans pieces of this query for executors.
     pub fn distributed_state(&self, config: &Config, limits: Limits) -> SessionState {
         let mut session = self.state.config().clone();
         let options = session.options_mut();
-        let partitions = config.get(&keys::SHUFFLE_PARTITIONS).map_or_else(|| self.partitions(limits), u64::from);
+        let partitions = config
+            .get(&keys::SHUFFLE_PARTITIONS)
+            .map_or_else(|| self.partitions(limits), u64::from);
         // With one partition DataFusion plans for one process, and would broadcast anything.
         options.execution.target_partitions = partitions.max(2) as usize;
         options.optimizer.repartition_file_scans = false;
@@ -70,13 +87,19 @@ impl Prepared {
         options.optimizer.prefer_existing_union = true;
         // The inputs of a join are already shuffled by its keys in their written order.
         options.optimizer.top_down_join_key_reordering = false;
-        options.execution.sort_spill_reservation_bytes =
-            options.execution.sort_spill_reservation_bytes.min(limits.task_memory as usize / 16);
+        options.execution.sort_spill_reservation_bytes = options
+            .execution
+            .sort_spill_reservation_bytes
+            .min(limits.task_memory as usize / 16);
 
-        let rules = self.state.physical_optimizers().iter().map(|rule| match rule.name() {
-            "join_selection" => Arc::new(PlaceBuildSide) as _,
-            _ => Arc::clone(rule),
-        });
+        let rules = self
+            .state
+            .physical_optimizers()
+            .iter()
+            .map(|rule| match rule.name() {
+                "join_selection" => Arc::new(PlaceBuildSide) as _,
+                _ => Arc::clone(rule),
+            });
         SessionStateBuilder::new_from_existing(self.state.clone())
             .with_config(session.with_create_default_catalog_and_schema(false))
             .with_physical_optimizer_rules(rules.collect())
@@ -86,7 +109,11 @@ impl Prepared {
     /// Enough for the largest table to pass through a shuffle in small pieces, in whole waves.
     fn partitions(&self, limits: Limits) -> u64 {
         let piece = PARTITION_BYTES.min(limits.task_memory / 16).max(1);
-        let pieces = self.scanned.largest_decoded.div_ceil(piece).clamp(1, MOST_PARTITIONS);
+        let pieces = self
+            .scanned
+            .largest_decoded
+            .div_ceil(piece)
+            .clamp(1, MOST_PARTITIONS);
         pieces.next_multiple_of(u64::from(limits.slots))
     }
 }
@@ -94,9 +121,19 @@ impl Prepared {
 /// What an executor must set to get from its default session to `options`.
 pub(crate) fn changed_options(options: &ConfigOptions) -> Vec<(String, String)> {
     static DEFAULTS: LazyLock<HashMap<String, Option<String>>> = LazyLock::new(|| {
-        let entries = slackwater_sql::session_state(&Config::default()).config_options().entries();
-        entries.into_iter().map(|entry| (entry.key, entry.value)).collect()
+        let entries = slackwater_sql::session_state(&Config::default())
+            .config_options()
+            .entries();
+        entries
+            .into_iter()
+            .map(|entry| (entry.key, entry.value))
+            .collect()
     });
-    let changed = options.entries().into_iter().filter(|entry| DEFAULTS.get(&entry.key) != Some(&entry.value));
-    changed.filter_map(|entry| Some((entry.key, entry.value?))).collect()
+    let changed = options
+        .entries()
+        .into_iter()
+        .filter(|entry| DEFAULTS.get(&entry.key) != Some(&entry.value));
+    changed
+        .filter_map(|entry| Some((entry.key, entry.value?)))
+        .collect()
 }

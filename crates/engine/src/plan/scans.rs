@@ -32,7 +32,10 @@ pub(crate) struct Scanned {
 }
 
 /// Replaces each table by a [`Leaf`].
-pub(super) async fn list(plan: LogicalPlan, state: &SessionState) -> Result<(LogicalPlan, Scanned)> {
+pub(super) async fn list(
+    plan: LogicalPlan,
+    state: &SessionState,
+) -> Result<(LogicalPlan, Scanned)> {
     let mut scanned = Scanned::default();
     let mut scans = Vec::new();
     let plan = plan.transform_up_with_subqueries(|node| {
@@ -58,9 +61,9 @@ pub(super) async fn list(plan: LogicalPlan, state: &SessionState) -> Result<(Log
     // The same walk meets the same scans in the same order.
     let mut leaves = leaves.into_iter();
     let plan = plan.data.transform_up_with_subqueries(|node| match &node {
-        LogicalPlan::TableScan(scan) if let Some(leaf) = leaves.next() => {
-            Ok(Transformed::yes(leaf.into_logical(scan.table_name.clone(), &scan.projected_schema)))
-        }
+        LogicalPlan::TableScan(scan) if let Some(leaf) = leaves.next() => Ok(Transformed::yes(
+            leaf.into_logical(scan.table_name.clone(), &scan.projected_schema),
+        )),
         _ => Ok(Transformed::no(node)),
     })?;
     Ok((plan.data, scanned))
@@ -68,7 +71,9 @@ pub(super) async fn list(plan: LogicalPlan, state: &SessionState) -> Result<(Log
 
 async fn physical(scan: &TableScan, state: &SessionState) -> Result<Plan> {
     let filters = unnormalize_cols(scan.filters.iter().cloned());
-    source_as_provider(&scan.source)?.scan(state, scan.projection.as_ref(), &filters, scan.fetch).await
+    source_as_provider(&scan.source)?
+        .scan(state, scan.projection.as_ref(), &filters, scan.fetch)
+        .await
 }
 
 /// Splits each scan by Spark's rule: evenly over the slots, in pieces of at most `largest` bytes.
@@ -76,23 +81,41 @@ pub(super) fn split(plan: Plan, slots: u32, largest: u64) -> Result<Plan> {
     let mut options = ConfigOptions::new();
     options.optimizer.repartition_file_min_size = 0;
     let split = plan.transform_up(|node| {
-        let Some(files) = files_of(&node) else { return Ok(Transformed::no(node)) };
+        let Some(files) = files_of(&node) else {
+            return Ok(Transformed::no(node));
+        };
         let (bytes, weight, slots) = (weigh(files, 0), weigh(files, OPEN_COST), u64::from(slots));
         // Small files are packed at their own weight, as a task pays for each that it opens.
-        let tasks = match (weight / OPEN_COST).min(slots).max(bytes.div_ceil(largest)).max(weight / largest.max(32 * OPEN_COST)) {
+        let tasks = match (weight / OPEN_COST)
+            .min(slots)
+            .max(bytes.div_ceil(largest))
+            .max(weight / largest.max(32 * OPEN_COST))
+        {
             few if few <= slots => few,
             many => many.next_multiple_of(slots),
         };
-        let tasks = if bytes < OPEN_COST.min(largest) { 1 } else { tasks };
-        Ok(node.repartitioned(tasks.max(1) as usize, &options)?.map_or_else(|| Transformed::no(Arc::clone(&node)), Transformed::yes))
+        let tasks = if bytes < OPEN_COST.min(largest) {
+            1
+        } else {
+            tasks
+        };
+        Ok(node
+            .repartitioned(tasks.max(1) as usize, &options)?
+            .map_or_else(|| Transformed::no(Arc::clone(&node)), Transformed::yes))
     })?;
     Ok(split.data)
 }
 
 fn files_of(node: &Plan) -> Option<&FileScanConfig> {
-    node.downcast_ref::<DataSourceExec>()?.data_source().downcast_ref()
+    node.downcast_ref::<DataSourceExec>()?
+        .data_source()
+        .downcast_ref()
 }
 
 fn weigh(scan: &FileScanConfig, per_file: u64) -> u64 {
-    scan.file_groups.iter().flat_map(|group| group.iter()).map(|file| file.effective_size() + per_file).sum()
+    scan.file_groups
+        .iter()
+        .flat_map(|group| group.iter())
+        .map(|file| file.effective_size() + per_file)
+        .sum()
 }

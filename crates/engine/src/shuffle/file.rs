@@ -64,29 +64,53 @@ pub(crate) fn query_folder(query: QueryId) -> String {
 }
 
 impl Layout {
-    pub fn path(self, folder: &str, query: QueryId, stage: StageId, task: TaskId) -> io::Result<PathBuf> {
+    pub fn path(
+        self,
+        folder: &str,
+        query: QueryId,
+        stage: StageId,
+        task: TaskId,
+    ) -> io::Result<PathBuf> {
         let job = JobId::new(query_folder(query));
-        Ok(create_shuffle_path(folder, &job, stage.0 as usize, 0, Some(task.0), self == Self::Hashed)?)
+        Ok(create_shuffle_path(
+            folder,
+            &job,
+            stage.0 as usize,
+            0,
+            Some(task.0),
+            self == Self::Hashed,
+        )?)
     }
 }
 
 impl Source {
     pub fn path_in(&self, folder: &str) -> io::Result<PathBuf> {
-        self.file.layout.path(folder, self.query, self.output.stage, self.output.task)
+        self.file
+            .layout
+            .path(folder, self.query, self.output.stage, self.output.task)
     }
 }
 
 impl ShuffleFile {
     /// Describes a file that Ballista has just written.
-    pub fn describe(path: &Path, layout: Layout, written: &[ShuffleWritePartition]) -> io::Result<Self> {
+    pub fn describe(
+        path: &Path,
+        layout: Layout,
+        written: &[ShuffleWritePartition],
+    ) -> io::Result<Self> {
         let mut blocks = Vec::new();
-        let mut written = written.iter().filter(|partition| partition.num_rows > 0).peekable();
+        let mut written = written
+            .iter()
+            .filter(|partition| partition.num_rows > 0)
+            .peekable();
         if written.peek().is_none() {
             return Ok(Self { layout, blocks });
         }
         let index = match layout {
             Layout::Plain => None,
-            Layout::Hashed => Some(ShuffleIndex::read_from_file(&get_index_path(path)).map_err(io::Error::other)?),
+            Layout::Hashed => Some(
+                ShuffleIndex::read_from_file(&get_index_path(path)).map_err(io::Error::other)?,
+            ),
         };
         let mut file = File::open(path)?;
         let mut chunk = vec![0; CHUNK];
@@ -113,7 +137,9 @@ impl ShuffleFile {
     }
 
     pub fn block(&self, partition: u32) -> Option<&Block> {
-        let found = self.blocks.binary_search_by_key(&partition, |block| block.partition);
+        let found = self
+            .blocks
+            .binary_search_by_key(&partition, |block| block.partition);
         found.ok().map(|index| &self.blocks[index])
     }
 }

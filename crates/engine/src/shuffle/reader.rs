@@ -35,10 +35,17 @@ pub(crate) struct Unreadable {
 impl Unreadable {
     fn new(source: &Source, error: ArrowError) -> Self {
         let (cause, unreachable) = match error {
-            ArrowError::IoError(_, error) => (error.to_string(), error.kind() == io::ErrorKind::HostUnreachable),
+            ArrowError::IoError(_, error) => (
+                error.to_string(),
+                error.kind() == io::ErrorKind::HostUnreachable,
+            ),
             other => (other.to_string(), false),
         };
-        Self { output: source.output, cause: format!("reading from {}: {cause}", source.output.holder), unreachable }
+        Self {
+            output: source.output,
+            cause: format!("reading from {}: {cause}", source.output.holder),
+            unreachable,
+        }
     }
 }
 
@@ -52,13 +59,25 @@ pub(crate) struct Fetcher {
 impl Fetcher {
     /// Network reads run on the current runtime.
     pub fn new(executor: Option<ExecutorId>, access: &Access, secret: &str) -> Self {
-        Self { executor, share_disk: access.share_disk, connections: Connections::new(access, secret) }
+        Self {
+            executor,
+            share_disk: access.share_disk,
+            connections: Connections::new(access, secret),
+        }
     }
 
     /// The batches of one block. The first error is the last item.
-    pub fn batches(&self, source: &Source, block: &Block) -> impl Iterator<Item = Result<RecordBatch, Unreadable>> + Send + use<> {
+    pub fn batches(
+        &self,
+        source: &Source,
+        block: &Block,
+    ) -> impl Iterator<Item = Result<RecordBatch, Unreadable>> + Send + use<> {
         let source = source.clone();
-        let mut state = Some(self.open(&source, block).map_err(ArrowError::from).and_then(open_stream));
+        let mut state = Some(
+            self.open(&source, block)
+                .map_err(ArrowError::from)
+                .and_then(open_stream),
+        );
         std::iter::from_fn(move || {
             loop {
                 match state.take()?.and_then(next_batch) {
@@ -78,7 +97,11 @@ impl Fetcher {
         let path = source.path_in(folder)?;
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         // Readers may be using an earlier copy, so it is overwritten with the same bytes, not cut.
-        let mut copy = File::options().write(true).create(true).truncate(false).open(path)?;
+        let mut copy = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)?;
         for block in &source.file.blocks {
             copy.seek(SeekFrom::Start(block.offset))?;
             io::copy(&mut self.open(source, block)?, &mut copy)?;
@@ -86,21 +109,33 @@ impl Fetcher {
         Ok(())
     }
 
-    pub fn service_answers(&self, address: std::net::SocketAddr) -> impl Future<Output = bool> + use<> {
+    pub fn service_answers(
+        &self,
+        address: std::net::SocketAddr,
+    ) -> impl Future<Output = bool> + use<> {
         self.connections.answers(address)
     }
 
     fn open(&self, source: &Source, block: &Block) -> io::Result<Checked> {
-        let own = self.executor.is_some_and(|executor| source.output.holder == Holder::Executor(executor));
-        let bytes: Box<dyn Read + Send> = match source.place.address.filter(|_| !self.share_disk && !own) {
-            Some(address) => Box::new(self.connections.read(address, source, block)),
-            None => {
-                let mut file = File::open(source.path_in(&source.place.folder)?)?;
-                file.seek(SeekFrom::Start(block.offset))?;
-                Box::new(file)
-            }
-        };
-        Ok(Checked { bytes, left: block.bytes, checksums: block.checksums.clone().into_iter(), chunk: Vec::new(), used: 0 })
+        let own = self
+            .executor
+            .is_some_and(|executor| source.output.holder == Holder::Executor(executor));
+        let bytes: Box<dyn Read + Send> =
+            match source.place.address.filter(|_| !self.share_disk && !own) {
+                Some(address) => Box::new(self.connections.read(address, source, block)),
+                None => {
+                    let mut file = File::open(source.path_in(&source.place.folder)?)?;
+                    file.seek(SeekFrom::Start(block.offset))?;
+                    Box::new(file)
+                }
+            };
+        Ok(Checked {
+            bytes,
+            left: block.bytes,
+            checksums: block.checksums.clone().into_iter(),
+            chunk: Vec::new(),
+            used: 0,
+        })
     }
 }
 
@@ -124,7 +159,9 @@ fn next_batch(mut stream: Stream) -> Result<Step, ArrowError> {
         return Ok(Step::Batch(batch?, stream));
     }
     let rest = std::mem::take(stream.get_mut());
-    Ok(Step::EndOfStream((rest.left > 0 || rest.used < rest.chunk.len()).then_some(rest)))
+    Ok(Step::EndOfStream(
+        (rest.left > 0 || rest.used < rest.chunk.len()).then_some(rest),
+    ))
 }
 
 /// The bytes of one block, each chunk checked before it is handed out.
@@ -139,7 +176,13 @@ struct Checked {
 
 impl Default for Checked {
     fn default() -> Self {
-        Self { bytes: Box::new(io::empty()), left: 0, checksums: Default::default(), chunk: Vec::new(), used: 0 }
+        Self {
+            bytes: Box::new(io::empty()),
+            left: 0,
+            checksums: Default::default(),
+            chunk: Vec::new(),
+            used: 0,
+        }
     }
 }
 
@@ -150,10 +193,12 @@ impl BufRead for Checked {
             self.chunk.resize(CHUNK.min(self.left as usize), 0);
             self.used = self.chunk.len();
             // Arrow would take an early end of file for the end of the stream.
-            self.bytes.read_exact(&mut self.chunk).map_err(|error| match error.kind() {
-                io::ErrorKind::UnexpectedEof => damaged("the file is cut short"),
-                _ => error,
-            })?;
+            self.bytes
+                .read_exact(&mut self.chunk)
+                .map_err(|error| match error.kind() {
+                    io::ErrorKind::UnexpectedEof => damaged("the file is cut short"),
+                    _ => error,
+                })?;
             if self.checksums.next() != Some(crc32fast::hash(&self.chunk)) {
                 return Err(damaged("the file does not match its checksum"));
             }

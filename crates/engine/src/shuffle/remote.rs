@@ -52,21 +52,37 @@ impl Connections {
         }
     }
 
-    pub fn read(&self, address: SocketAddr, source: &Source, block: &Block) -> impl Read + Send + use<> {
+    pub fn read(
+        &self,
+        address: SocketAddr,
+        source: &Source,
+        block: &Block,
+    ) -> impl Read + Send + use<> {
         let (peer, source) = (self.peer(address), source.clone());
         let (start, end) = (block.offset, block.offset + block.bytes);
         // A task's own runtime stands still while it reads, so the I/O runtime does the waiting.
         let (sender, pieces) = tokio::sync::mpsc::channel(1);
         self.runtime.spawn(async move {
             for offset in (start..end).step_by(PIECE) {
-                let piece = peer.fetch(&source, ByteRange { offset, length: (end - offset).min(PIECE as u64) }).await;
+                let piece = peer
+                    .fetch(
+                        &source,
+                        ByteRange {
+                            offset,
+                            length: (end - offset).min(PIECE as u64),
+                        },
+                    )
+                    .await;
                 let failed = piece.is_err();
                 if sender.send(piece).await.is_err() || failed {
                     break;
                 }
             }
         });
-        Download { pieces, piece: Bytes::new() }
+        Download {
+            pieces,
+            piece: Bytes::new(),
+        }
     }
 
     /// Whether the service answers, and knows this engine.
@@ -81,14 +97,24 @@ impl Connections {
         if channels.len() >= MOST_CONNECTIONS {
             channels.clear();
         }
-        let channel = channels.entry(address).or_insert_with(|| connect(address)).clone();
-        Peer { channel, credentials: self.credentials.clone(), timeout: self.timeout }
+        let channel = channels
+            .entry(address)
+            .or_insert_with(|| connect(address))
+            .clone();
+        Peer {
+            channel,
+            credentials: self.credentials.clone(),
+            timeout: self.timeout,
+        }
     }
 }
 
 fn connect(address: SocketAddr) -> Channel {
     let endpoint = Endpoint::from_shared(format!("http://{address}"));
-    endpoint.expect("a socket address makes a valid URL").tcp_nodelay(true).connect_lazy()
+    endpoint
+        .expect("a socket address makes a valid URL")
+        .tcp_nodelay(true)
+        .connect_lazy()
 }
 
 struct Peer {
@@ -121,20 +147,36 @@ impl Peer {
         let mut request = Request::new(arrow_flight::Action::new(action, body));
         *request.metadata_mut() = self.credentials.clone();
         let exchange = async {
-            let mut replies = FlightServiceClient::new(self.channel.clone()).do_action(request).await?.into_inner();
+            let mut replies = FlightServiceClient::new(self.channel.clone())
+                .do_action(request)
+                .await?
+                .into_inner();
             let mut body = Vec::new();
             while let Some(reply) = replies.message().await? {
                 body.extend_from_slice(&reply.body);
             }
             Ok(Bytes::from(body))
         };
-        let silence = |_| Err(Status::unavailable(format!("no answer for {:?} (spark.network.timeout)", self.timeout)));
-        timeout(self.timeout, exchange).await.unwrap_or_else(silence).map_err(|status: Status| {
-            // These are Ballista's answers about a missing or short file. A transport error has a source.
-            let about_the_file = matches!(status.code(), Code::Internal | Code::OutOfRange) && status.source().is_none();
-            let kind = if about_the_file { io::ErrorKind::Other } else { io::ErrorKind::HostUnreachable };
-            io::Error::new(kind, status.message())
-        })
+        let silence = |_| {
+            Err(Status::unavailable(format!(
+                "no answer for {:?} (spark.network.timeout)",
+                self.timeout
+            )))
+        };
+        timeout(self.timeout, exchange)
+            .await
+            .unwrap_or_else(silence)
+            .map_err(|status: Status| {
+                // These are Ballista's answers about a missing or short file. A transport error has a source.
+                let about_the_file = matches!(status.code(), Code::Internal | Code::OutOfRange)
+                    && status.source().is_none();
+                let kind = if about_the_file {
+                    io::ErrorKind::Other
+                } else {
+                    io::ErrorKind::HostUnreachable
+                };
+                io::Error::new(kind, status.message())
+            })
     }
 }
 
@@ -167,7 +209,15 @@ pub(crate) async fn locate(address: SocketAddr) -> Answer {
     if tokio::net::TcpStream::connect(address).await.is_err() {
         return Answer::Nobody;
     }
-    let peer = Peer { channel: connect(address), credentials: MetadataMap::new(), timeout: Duration::from_secs(2) };
-    let folder = peer.call(LOCATE, Vec::new()).await.ok().and_then(|folder| String::from_utf8(folder.into()).ok());
+    let peer = Peer {
+        channel: connect(address),
+        credentials: MetadataMap::new(),
+        timeout: Duration::from_secs(2),
+    };
+    let folder = peer
+        .call(LOCATE, Vec::new())
+        .await
+        .ok()
+        .and_then(|folder| String::from_utf8(folder.into()).ok());
     folder.map_or(Answer::Stranger, Answer::Service)
 }

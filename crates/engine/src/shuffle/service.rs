@@ -33,7 +33,11 @@ const LONGEST_REQUEST: usize = 4096;
 pub(crate) const SECRET_FILE: &str = "secret";
 
 pub(crate) fn new_secret() -> String {
-    format!("{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple())
+    format!(
+        "{}{}",
+        uuid::Uuid::new_v4().simple(),
+        uuid::Uuid::new_v4().simple()
+    )
 }
 
 pub(crate) fn same_secret(known: &str, given: &str) -> bool {
@@ -51,11 +55,16 @@ pub struct ShuffleService {
 
 impl ShuffleService {
     pub async fn bind(address: SocketAddr, folder: &Path) -> anyhow::Result<Self> {
-        let listener = TcpListener::bind(address)
-            .await
-            .with_context(|| format!("the shuffle service cannot listen on {address}; choose another port with --port"))?;
+        let listener = TcpListener::bind(address).await.with_context(|| {
+            format!(
+                "the shuffle service cannot listen on {address}; choose another port with --port"
+            )
+        })?;
         let root = crate::control::private_folder(folder)?;
-        Ok(Self { listener, root: root.into() })
+        Ok(Self {
+            listener,
+            root: root.into(),
+        })
     }
 
     pub fn address(&self) -> std::io::Result<SocketAddr> {
@@ -80,7 +89,10 @@ enum Gate {
 async fn serve(listener: TcpListener, gate: Gate) {
     let routes = axum::Router::new()
         .route("/health", get(async || "ok\n"))
-        .route("/arrow.flight.protocol.FlightService/DoAction", post(do_action))
+        .route(
+            "/arrow.flight.protocol.FlightService/DoAction",
+            post(do_action),
+        )
         .with_state(Arc::new(gate));
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
     if let Err(error) = axum::serve(listener, routes).await {
@@ -109,12 +121,20 @@ impl ServerStreamingService<arrow_flight::Action> for DoAction {
 }
 
 impl Gate {
-    async fn answer(&self, request: Request<arrow_flight::Action>) -> Result<Response<Replies>, Status> {
-        let reply = |text: &str| Response::new(stream::iter([Ok(arrow_flight::Result::new(text.to_owned()))]).boxed());
+    async fn answer(
+        &self,
+        request: Request<arrow_flight::Action>,
+    ) -> Result<Response<Replies>, Status> {
+        let reply = |text: &str| {
+            Response::new(stream::iter([Ok(arrow_flight::Result::new(text.to_owned()))]).boxed())
+        };
         if let (LOCATE, Self::Shared(root)) = (request.get_ref().r#type.as_str(), self) {
             return Ok(reply(&root.to_string_lossy()));
         }
-        let folder = self.admit(&request).await.ok_or_else(|| Status::unauthenticated("the secret is not known here"))?;
+        let folder = self
+            .admit(&request)
+            .await
+            .ok_or_else(|| Status::unauthenticated("the secret is not known here"))?;
         if request.get_ref().r#type == PING {
             return Ok(reply(""));
         }
@@ -123,7 +143,9 @@ impl Gate {
             Ok(Action::FetchPartition { job_id, .. }) if is_plain_name(job_id.as_str()) => {
                 BallistaFlightService::new(folder).do_action(request).await
             }
-            _ => Err(Status::invalid_argument("the request does not name a shuffle file")),
+            _ => Err(Status::invalid_argument(
+                "the request does not name a shuffle file",
+            )),
         }
     }
 
@@ -135,7 +157,9 @@ impl Gate {
             Self::Own { folder, secret } => same_secret(secret, given).then(|| folder.clone()),
             Self::Shared(root) => {
                 let folder = root.join(header(APP_HEADER).filter(|app| is_plain_name(app))?);
-                let secret = tokio::fs::read_to_string(folder.join(SECRET_FILE)).await.ok()?;
+                let secret = tokio::fs::read_to_string(folder.join(SECRET_FILE))
+                    .await
+                    .ok()?;
                 same_secret(&secret, given).then(|| folder.to_string_lossy().into_owned())
             }
         }

@@ -25,15 +25,37 @@ async fn fetch(address: SocketAddr, app: &str, secret: &str, job: &str) -> Resul
         file_id: Some(1),
         layout: ShuffleLayout::Sort,
         file_kind: ShuffleFileKind::Data,
-        byte_ranges: vec![ByteRange { offset: 0, length: 100 }],
+        byte_ranges: vec![ByteRange {
+            offset: 0,
+            length: 100,
+        }],
     };
     let action: protobuf::Action = action.try_into().unwrap();
-    let mut request = Request::new(arrow_flight::Action::new("IO_BLOCK_TRANSPORT", action.encode_to_vec()));
-    request.metadata_mut().insert("slackwater-app", app.parse().unwrap());
-    request.metadata_mut().insert("slackwater-secret", secret.parse().unwrap());
-    let channel = Endpoint::from_shared(format!("http://{address}")).unwrap().connect_lazy();
-    let replies = FlightServiceClient::new(channel).do_action(request).await.map_err(|status| status.code())?;
-    Ok(replies.into_inner().message().await.unwrap().unwrap().body.into())
+    let mut request = Request::new(arrow_flight::Action::new(
+        "IO_BLOCK_TRANSPORT",
+        action.encode_to_vec(),
+    ));
+    request
+        .metadata_mut()
+        .insert("slackwater-app", app.parse().unwrap());
+    request
+        .metadata_mut()
+        .insert("slackwater-secret", secret.parse().unwrap());
+    let channel = Endpoint::from_shared(format!("http://{address}"))
+        .unwrap()
+        .connect_lazy();
+    let replies = FlightServiceClient::new(channel)
+        .do_action(request)
+        .await
+        .map_err(|status| status.code())?;
+    Ok(replies
+        .into_inner()
+        .message()
+        .await
+        .unwrap()
+        .unwrap()
+        .body
+        .into())
 }
 
 #[tokio::test]
@@ -45,7 +67,9 @@ async fn a_read_needs_the_secret_and_cannot_leave_its_folder() {
         fs::write(task.join("data.arrow"), app).unwrap();
         fs::write(root.path().join(app).join("secret"), secret).unwrap();
     }
-    let service = ShuffleService::bind(([127, 0, 0, 1], 0).into(), root.path()).await.unwrap();
+    let service = ShuffleService::bind(([127, 0, 0, 1], 0).into(), root.path())
+        .await
+        .unwrap();
     let address = service.address().unwrap();
     tokio::spawn(service.serve());
 
@@ -55,10 +79,29 @@ async fn a_read_needs_the_secret_and_cannot_leave_its_folder() {
         ("other", "first", "query1", Err(Code::Unauthenticated)),
         ("mine", "", "query1", Err(Code::Unauthenticated)),
         ("unfinished", "", "query1", Err(Code::Unauthenticated)),
-        ("other/../mine", "first", "query1", Err(Code::Unauthenticated)),
-        ("mine", "first", "../other/query1", Err(Code::InvalidArgument)),
-        ("mine", "first", absolute.to_str().unwrap(), Err(Code::InvalidArgument)),
+        (
+            "other/../mine",
+            "first",
+            "query1",
+            Err(Code::Unauthenticated),
+        ),
+        (
+            "mine",
+            "first",
+            "../other/query1",
+            Err(Code::InvalidArgument),
+        ),
+        (
+            "mine",
+            "first",
+            absolute.to_str().unwrap(),
+            Err(Code::InvalidArgument),
+        ),
     ] {
-        assert_eq!(fetch(address, app, secret, job).await, expected, "{app}, {secret}, {job}");
+        assert_eq!(
+            fetch(address, app, secret, job).await,
+            expected,
+            "{app}, {secret}, {job}"
+        );
     }
 }

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use slackwater_scheduler::{Action, Assignment, Decision, Event, ExecutorId, Holder, Move, Outcome, Output, Retention, StageId};
+use slackwater_scheduler::{
+    Action, Assignment, Decision, Event, ExecutorId, Holder, Move, Outcome, Output, Retention,
+    StageId,
+};
 
 use super::Driver;
 use crate::control::queries::{Sent, Work};
@@ -14,42 +17,97 @@ impl Driver {
     /// An action that later decisions have overtaken is answered with an event.
     pub(super) fn carry_out(&mut self, action: Action) -> Option<Event> {
         match action {
-            Action::Launch(executor) => self.executors.launch(executor, self.places.executor_folder(executor)),
+            Action::Launch(executor) => self
+                .executors
+                .launch(executor, self.places.executor_folder(executor)),
             Action::Release(executor) => self.executors.all.get(&executor)?.end(),
             Action::Run(assignment) => {
                 let sent = self.run_task(assignment);
-                return sent.is_none().then_some(Event::TaskEnded { task: assignment.task, outcome: Outcome::Stopped });
+                return sent.is_none().then_some(Event::TaskEnded {
+                    task: assignment.task,
+                    outcome: Outcome::Stopped,
+                });
             }
-            Action::Stop { task, executor } => self.executors.all.get(&executor)?.send(Order::Stop(task)),
+            Action::Stop { task, executor } => {
+                self.executors.all.get(&executor)?.send(Order::Stop(task))
+            }
             Action::Move(moving @ Move { output, by, .. }) => {
                 let result = Err("it is gone".to_owned());
-                return self.copy(moving).is_none().then_some(Event::MoveEnded { task: output.task, by, result });
+                return self.copy(moving).is_none().then_some(Event::MoveEnded {
+                    task: output.task,
+                    by,
+                    result,
+                });
             }
             Action::StageReady(stage) => {
-                let Some(sources) = self.sources(stage) else { return Some(Event::StageWanted(stage)) };
-                let _ = self.queries.stages.get_mut(&stage)?.reply.take()?.send(Ok(sources));
+                let Some(sources) = self.sources(stage) else {
+                    return Some(Event::StageWanted(stage));
+                };
+                let _ = self
+                    .queries
+                    .stages
+                    .get_mut(&stage)?
+                    .reply
+                    .take()?
+                    .send(Ok(sources));
             }
             Action::StageFailed { stage, failure } => {
-                let _ = self.queries.stages.get_mut(&stage)?.reply.take()?.send(Err(failure));
+                let _ = self
+                    .queries
+                    .stages
+                    .get_mut(&stage)?
+                    .reply
+                    .take()?
+                    .send(Err(failure));
             }
             Action::Decided(decision) => self.announce(&decision),
         }
         None
     }
 
-    fn run_task(&mut self, Assignment { task, stage, partition, executor: id }: Assignment) -> Option<()> {
+    fn run_task(
+        &mut self,
+        Assignment {
+            task,
+            stage,
+            partition,
+            executor: id,
+        }: Assignment,
+    ) -> Option<()> {
         let record = self.queries.stages.get(&stage)?;
         let (query, tasks) = (record.spec.query, record.spec.partitions);
-        let version = record.spec.parents.iter().map(|parent| self.scheduler.outputs_version(*parent)).sum();
+        let version = record
+            .spec
+            .parents
+            .iter()
+            .map(|parent| self.scheduler.outputs_version(*parent))
+            .sum();
         let definition = match self.executors.all.get(&id)?.stages.get(&stage) {
             Some(known) if *known == version => None,
             _ => {
-                let inputs = record.spec.parents.iter().map(|parent| self.sources(*parent)).collect::<Option<Vec<_>>>()?;
-                Some(StageDefinition { query, stage, plan: record.plan.clone(), options: record.options.to_vec(), inputs: inputs.concat() })
+                let inputs = record
+                    .spec
+                    .parents
+                    .iter()
+                    .map(|parent| self.sources(*parent))
+                    .collect::<Option<Vec<_>>>()?;
+                Some(StageDefinition {
+                    query,
+                    stage,
+                    plan: record.plan.clone(),
+                    options: record.options.to_vec(),
+                    inputs: inputs.concat(),
+                })
             }
         };
-        let shared = self.places.service.is_some() && !self.service_down && record.spec.retention == Retention::Shuffle;
-        let holder = if shared { Holder::Service } else { Holder::Executor(id) };
+        let shared = self.places.service.is_some()
+            && !self.service_down
+            && record.spec.retention == Retention::Shuffle;
+        let holder = if shared {
+            Holder::Service
+        } else {
+            Holder::Executor(id)
+        };
         let folder = self.place(holder)?.folder.clone();
 
         let executor = self.executors.all.get_mut(&id)?;
@@ -58,14 +116,33 @@ impl Driver {
             executor.send(Order::Define(definition));
         }
         executor.queries.insert(query);
-        executor.send(Order::Run { task, stage, partition, holder, folder });
-        self.queries.outstanding.insert(Work::Task(task), Sent { query, stage, executor: id });
+        executor.send(Order::Run {
+            task,
+            stage,
+            partition,
+            holder,
+            folder,
+        });
+        self.queries.outstanding.insert(
+            Work::Task(task),
+            Sent {
+                query,
+                stage,
+                executor: id,
+            },
+        );
         self.queries.note_progress(query);
         let started = &mut self.queries.stages.get_mut(&stage)?.started;
         if started.is_none() {
             *started = Some(Instant::now());
-            let done = self.scheduler.stage_status(stage).map_or(0, |status| status.done);
-            self.queries.tell_owner(stage, format!("Stage {stage} started: {done}/{tasks} tasks."));
+            let done = self
+                .scheduler
+                .stage_status(stage)
+                .map_or(0, |status| status.done);
+            self.queries.tell_owner(
+                stage,
+                format!("Stage {stage} started: {done}/{tasks} tasks."),
+            );
         }
         Some(())
     }
@@ -74,21 +151,41 @@ impl Driver {
         let (source, folder) = (self.source(output)?, self.place(to)?.folder.clone());
         let executor = self.executors.all.get_mut(&by)?;
         executor.queries.insert(source.query);
-        self.queries.outstanding.insert(Work::Copy(output.task, by), Sent { query: source.query, stage: output.stage, executor: by });
+        self.queries.outstanding.insert(
+            Work::Copy(output.task, by),
+            Sent {
+                query: source.query,
+                stage: output.stage,
+                executor: by,
+            },
+        );
         executor.send(Order::Copy { source, folder });
         Some(())
     }
 
     /// Every output of a stage, or `None` if one is missing: a part must never pass for the whole.
     fn sources(&self, stage: StageId) -> Option<Vec<Source>> {
-        let sources = self.scheduler.outputs(stage).map(|output| self.source(output)).collect::<Option<Vec<_>>>()?;
-        (sources.len() == self.queries.stages.get(&stage)?.spec.partitions as usize).then_some(sources)
+        let sources = self
+            .scheduler
+            .outputs(stage)
+            .map(|output| self.source(output))
+            .collect::<Option<Vec<_>>>()?;
+        (sources.len() == self.queries.stages.get(&stage)?.spec.partitions as usize)
+            .then_some(sources)
     }
 
     fn source(&self, output: Output) -> Option<Source> {
         let record = self.queries.stages.get(&output.stage)?;
-        let (place, file) = (Arc::clone(self.place(output.holder)?), Arc::clone(record.files.get(&output.task)?));
-        Some(Source { query: record.spec.query, output, place, file })
+        let (place, file) = (
+            Arc::clone(self.place(output.holder)?),
+            Arc::clone(record.files.get(&output.task)?),
+        );
+        Some(Source {
+            query: record.spec.query,
+            output,
+            place,
+            file,
+        })
     }
 
     fn place(&self, holder: Holder) -> Option<&Arc<Place>> {
@@ -102,16 +199,26 @@ impl Driver {
 
     /// To the server's log, and to the operation log of each query that it concerns.
     fn announce(&self, decision: &Decision) {
-        use Decision::{Draining, LaunchFailed, Lost, Raised, Recomputing, RerunningReaders, Retrying, Speculating};
+        use Decision::{
+            Draining, LaunchFailed, Lost, Raised, Recomputing, RerunningReaders, Retrying,
+            Speculating,
+        };
         match decision {
-            Lost { .. } | LaunchFailed { .. } | Retrying { .. } | Recomputing { .. } => tracing::warn!("{decision}"),
+            Lost { .. } | LaunchFailed { .. } | Retrying { .. } | Recomputing { .. } => {
+                tracing::warn!("{decision}")
+            }
             _ => tracing::info!("{decision}"),
         }
         match decision {
-            Retrying { stage, .. } | Recomputing { stage, .. } | RerunningReaders { stage, .. } | Speculating { stage, .. } => {
+            Retrying { stage, .. }
+            | Recomputing { stage, .. }
+            | RerunningReaders { stage, .. }
+            | Speculating { stage, .. } => {
                 self.queries.tell_owner(*stage, decision.to_string());
             }
-            Raised { .. } | Lost { .. } | LaunchFailed { .. } | Draining { .. } => self.queries.tell_waiting(&decision.to_string()),
+            Raised { .. } | Lost { .. } | LaunchFailed { .. } | Draining { .. } => {
+                self.queries.tell_waiting(&decision.to_string())
+            }
             _ => {}
         }
     }

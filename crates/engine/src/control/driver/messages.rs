@@ -17,16 +17,28 @@ impl Driver {
     pub(super) fn receive(&mut self, message: Message) {
         match message {
             Message::Begin { query, watcher } => self.queries.begin(query, watcher),
-            Message::Define { spec, plan, options } => {
+            Message::Define {
+                spec,
+                plan,
+                options,
+            } => {
                 self.queries.define(spec.clone(), plan, options);
                 self.handle(Event::StageDefined(spec));
             }
-            Message::Want { stage, unreadable, reply } => {
+            Message::Want {
+                stage,
+                unreadable,
+                reply,
+            } => {
                 if let Some(record) = self.queries.stages.get_mut(&stage) {
                     record.reply = Some(reply);
                 }
                 match unreadable {
-                    Some(Unreadable { output, cause, unreachable }) => {
+                    Some(Unreadable {
+                        output,
+                        cause,
+                        unreachable,
+                    }) => {
                         self.note_unreachable(output.holder, unreachable);
                         self.handle(Event::OutputUnreadable { output, cause });
                     }
@@ -35,18 +47,29 @@ impl Driver {
             }
             Message::End(query) => {
                 self.handle(Event::QueryEnded(query));
-                self.queries.end(query).into_iter().for_each(|stage| self.forget_stage(stage));
+                self.queries
+                    .end(query)
+                    .into_iter()
+                    .for_each(|stage| self.forget_stage(stage));
             }
             Message::Connected(executor, link) => {
                 if self.executors.connect(executor, link) {
                     self.handle(Event::ExecutorReady(executor));
                 }
             }
-            Message::Reported(executor, Report::Leaving) => self.handle(Event::ExecutorLeaving(executor)),
+            Message::Reported(executor, Report::Leaving) => {
+                self.handle(Event::ExecutorLeaving(executor))
+            }
             Message::Reported(_, Report::Ended { task, result }) => self.task_ended(task, result),
             Message::Reported(by, Report::Copied { output, result }) => {
-                self.queries.outstanding.remove(&Work::Copy(output.task, by));
-                self.handle(Event::MoveEnded { task: output.task, by, result });
+                self.queries
+                    .outstanding
+                    .remove(&Work::Copy(output.task, by));
+                self.handle(Event::MoveEnded {
+                    task: output.task,
+                    by,
+                    result,
+                });
             }
             Message::Disconnected(executor, fault) => {
                 if let Some(executor) = self.executors.all.get_mut(&executor) {
@@ -64,7 +87,10 @@ impl Driver {
     }
 
     fn task_ended(&mut self, task: TaskId, result: Result<(Holder, ShuffleFile), TaskError>) {
-        let Some(Sent { query, stage, .. }) = self.queries.outstanding.remove(&Work::Task(task)) else { return };
+        let Some(Sent { query, stage, .. }) = self.queries.outstanding.remove(&Work::Task(task))
+        else {
+            return;
+        };
         self.queries.note_progress(query);
         let outcome = match result {
             Ok((holder, file)) => {
@@ -76,9 +102,16 @@ impl Driver {
             Err(TaskError::Stopped) => Outcome::Stopped,
             Err(TaskError::Failed(cause)) => Outcome::Failed(cause),
             Err(TaskError::Fatal(cause)) => Outcome::Fatal(cause),
-            Err(TaskError::Input(Unreadable { output, cause, unreachable })) => {
+            Err(TaskError::Input(Unreadable {
+                output,
+                cause,
+                unreachable,
+            })) => {
                 self.note_unreachable(output.holder, unreachable);
-                Outcome::InputUnreadable { input: output, cause }
+                Outcome::InputUnreadable {
+                    input: output,
+                    cause,
+                }
             }
         };
         self.handle(Event::TaskEnded { task, outcome });
@@ -86,9 +119,29 @@ impl Driver {
     }
 
     fn note_if_complete(&mut self, stage: StageId) {
-        let Some(status) = self.scheduler.stage_status(stage).filter(|status| status.done == status.tasks) else { return };
-        let Some(started) = self.queries.stages.get_mut(&stage).and_then(|record| record.started.take()) else { return };
-        self.queries.tell_owner(stage, format!("Stage {stage} finished: {0}/{0} tasks in {1:.1?}.", status.tasks, started.elapsed()));
+        let Some(status) = self
+            .scheduler
+            .stage_status(stage)
+            .filter(|status| status.done == status.tasks)
+        else {
+            return;
+        };
+        let Some(started) = self
+            .queries
+            .stages
+            .get_mut(&stage)
+            .and_then(|record| record.started.take())
+        else {
+            return;
+        };
+        self.queries.tell_owner(
+            stage,
+            format!(
+                "Stage {stage} finished: {0}/{0} tasks in {1:.1?}.",
+                status.tasks,
+                started.elapsed()
+            ),
+        );
         self.forget_stage(stage);
     }
 
@@ -101,20 +154,38 @@ impl Driver {
     }
 
     fn executor_exited(&mut self, id: ExecutorId, cause: String) {
-        self.queries.outstanding.retain(|_, sent| sent.executor != id);
-        let fault = self.executors.all.remove(&id).and_then(|executor| executor.fault);
+        self.queries
+            .outstanding
+            .retain(|_, sent| sent.executor != id);
+        let fault = self
+            .executors
+            .all
+            .remove(&id)
+            .and_then(|executor| executor.fault);
         self.places.delete_executor(id);
-        self.handle(Event::ExecutorGone { executor: id, cause: fault.unwrap_or(cause) });
+        self.handle(Event::ExecutorGone {
+            executor: id,
+            cause: fault.unwrap_or(cause),
+        });
     }
 
     /// An executor that does not answer is found out by its heartbeat. The service has none.
     fn note_unreachable(&mut self, holder: Holder, unreachable: bool) {
-        let Some(address) = self.places.service.as_ref().and_then(|service| service.address) else { return };
+        let Some(address) = self
+            .places
+            .service
+            .as_ref()
+            .and_then(|service| service.address)
+        else {
+            return;
+        };
         if holder != Holder::Service || !unreachable {
             return;
         }
         if !std::mem::replace(&mut self.service_down, true) {
-            let line = format!("the shuffle service at {address} does not answer: its output is recomputed, and executors keep their own until it is back");
+            let line = format!(
+                "the shuffle service at {address} does not answer: its output is recomputed, and executors keep their own until it is back"
+            );
             tracing::warn!("{line}");
             self.queries.tell_waiting(&line);
             let (fetcher, inbox) = (Arc::clone(&self.fetcher), self.inbox.clone());

@@ -35,10 +35,28 @@ pub(super) struct Driver {
 }
 
 impl Driver {
-    pub fn new(settings: Settings, sizing: &Sizing, executors: Executors, places: Places, fetcher: Arc<Fetcher>, inbox: Inbox) -> Self {
+    pub fn new(
+        settings: Settings,
+        sizing: &Sizing,
+        executors: Executors,
+        places: Places,
+        fetcher: Arc<Fetcher>,
+        inbox: Inbox,
+    ) -> Self {
         let scheduler = Scheduler::new(settings);
-        let status = watch::Sender::new(EngineStatus::new(sizing.slots, sizing.cores / sizing.slots));
-        Self { scheduler, epoch: Instant::now(), executors, places, queries: Queries::default(), service_down: false, fetcher, inbox, status }
+        let status =
+            watch::Sender::new(EngineStatus::new(sizing.slots, sizing.cores / sizing.slots));
+        Self {
+            scheduler,
+            epoch: Instant::now(),
+            executors,
+            places,
+            queries: Queries::default(),
+            service_down: false,
+            fetcher,
+            inbox,
+            status,
+        }
     }
 
     pub fn status(&self) -> watch::Receiver<EngineStatus> {
@@ -50,7 +68,10 @@ impl Driver {
         let mut messages = Vec::new();
         loop {
             self.end_turn();
-            let deadline = self.scheduler.next_deadline().and_then(|deadline| self.epoch.checked_add(deadline));
+            let deadline = self
+                .scheduler
+                .next_deadline()
+                .and_then(|deadline| self.epoch.checked_add(deadline));
             tokio::select! {
                 _ = inbox.recv_many(&mut messages, MESSAGES_PER_TURN) => {}
                 () = sleep_until(deadline.unwrap_or(self.epoch)), if deadline.is_some() => self.handle(Event::Tick),
@@ -87,6 +108,12 @@ impl Driver {
             }
         }
         self.queries.publish_progress(&self.scheduler);
-        self.status.send_modify(|status| status.update(self.scheduler.status(), (self.epoch + self.scheduler.now()).into_std(), self.executors.pids()));
+        self.status.send_modify(|status| {
+            status.update(
+                self.scheduler.status(),
+                (self.epoch + self.scheduler.now()).into_std(),
+                self.executors.pids(),
+            )
+        });
     }
 }
