@@ -1,1 +1,22 @@
 //! Sessions, operations and commands behind the SQL endpoint.
+//!
+//! [`Server::start`] opens the ports. Calls from clients arrive at `service`, which keeps their
+//! sessions and operations in the `registry` and hands each `statement` to the `workers`.
+
+mod access;
+mod backend;
+mod cache;
+mod commands;
+mod data_dir;
+mod error;
+mod http;
+mod metadata;
+mod operation;
+mod registry;
+mod server;
+mod service;
+mod session;
+mod statement;
+mod workers;
+
+pub use server::{Server, ServerOptions};

@@ -1,6 +1,7 @@
 //! The command line. Each subcommand has a file of its own, with its arguments and a `run`.
 
 mod executor;
+mod serve;
 mod shuffle_service;
 mod tpch;
 
@@ -18,6 +19,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(name = "slackwater", version)]
 enum Command {
+    /// Serve SQL to beeline, JDBC, PyHive and other HiveServer2 clients
+    Serve(serve::Serve),
     /// Generate TPC-H as Parquet, and print the SQL that registers it
     Tpch(tpch::Tpch),
     /// Serve the shuffle files of every engine on this machine, so that they outlive executors
@@ -29,6 +32,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<()> {
         match self {
+            Self::Serve(serve) => serve.run(),
             Self::Tpch(tpch) => tpch.run(),
             Self::ShuffleService(service) => service.run(),
             Self::Executor(executor) => executor.run(),

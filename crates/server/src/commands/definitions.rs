@@ -1,0 +1,106 @@
+//! The definitions that take more than one call to the catalog: views, which may belong to a
+//! session instead, and drops, which also end caching.
+
+use std::sync::Arc;
+
+use slackwater_catalog::{
+    Catalog, CatalogError, DropBehavior, IfExists, IfMissing, NewView, Table, TableKind, TableName,
+};
+use slackwater_sql::{CreateView, ObjectName, SqlError};
+
+use super::caching;
+use crate::session::MAX_NAMES;
+use crate::statement::Context;
+
+pub(super) fn create_view(context: &Context, create: &CreateView) -> Result<(), SqlError> {
+    let view = context.planner().define_view(create)?;
+    let name = create.name.qualified(if create.temporary {
+        ""
+    } else {
+        &context.environment.database
+    });
+    if create.temporary {
+        create_temporary(context, &name.table, view, create.if_exists)?;
+    } else {
+        context.catalog().create_view(
+            name.clone(),
+            view,
+            &context.session().identity.user,
+            create.if_exists,
+        )?;
+    }
+    caching::forget(context, &name);
+    Ok(())
+}
+
+fn create_temporary(
+    context: &Context,
+    name: &str,
+    new: NewView,
+    if_exists: IfExists,
+) -> Result<(), SqlError> {
+    let view = Table {
+        name: TableName::new("", name),
+        columns: new.columns,
+        kind: TableKind::View(new.view),
+        comment: new.comment,
+        owner: context.session().identity.user.clone(),
+        created: chrono::Utc::now().timestamp(),
+        properties: new.properties,
+    };
+    context.session().update(|session| {
+        let views = &mut session.temporary_views;
+        match (views.contains_key(name), if_exists) {
+            (true, IfExists::Ignore) => Ok(()),
+            (true, IfExists::Fail) => Err(SqlError::new(
+                "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
+                format!("Cannot create the temporary view `{name}` because it already exists."),
+            )),
+            (false, _) if views.len() >= MAX_NAMES => Err(SqlError::unsupported(format!(
+                "A session with over {MAX_NAMES} temporary views"
+            ))),
+            _ => {
+                Arc::make_mut(views).insert(name.to_owned(), view);
+                Ok(())
+            }
+        }
+    })
+}
+
+/// As in Spark, DROP TABLE and DROP VIEW both drop a temporary view.
+pub(super) fn drop_relation(
+    context: &Context,
+    name: &ObjectName,
+    if_missing: IfMissing,
+    drop_stored: fn(&Catalog, &TableName, IfMissing) -> Result<(), CatalogError>,
+) -> Result<(), SqlError> {
+    let was_temporary = name.database.is_none()
+        && context.session().update(|session| {
+            Arc::make_mut(&mut session.temporary_views)
+                .remove(&name.name)
+                .is_some()
+        });
+    let name = name.qualified(if was_temporary {
+        ""
+    } else {
+        &context.environment.database
+    });
+    if !was_temporary {
+        drop_stored(context.catalog(), &name, if_missing)?;
+    }
+    caching::forget(context, &name);
+    Ok(())
+}
+
+pub(super) fn drop_database(
+    context: &Context,
+    name: &str,
+    if_missing: IfMissing,
+    behavior: DropBehavior,
+) -> Result<(), SqlError> {
+    context
+        .catalog()
+        .drop_database(name, if_missing, behavior)?;
+    caching::forget_database(context, name);
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! Statements that the server carries out itself.
+
+mod caching;
+mod create_statement;
+mod definitions;
+mod describe;
+mod explain;
+mod rows;
+mod settings;
+mod show;
+
+use datafusion::arrow::array::RecordBatch;
+use slackwater_catalog::Catalog;
+use slackwater_hive::Result;
+use slackwater_sql::{Command, SqlError};
+
+use self::show::Listing;
+use crate::error::from_sql;
+use crate::statement::Context;
+
+pub(crate) async fn run(context: &Context, command: Command) -> Result<RecordBatch> {
+    let (catalog, config) = (context.catalog(), &context.environment.config);
+    let (user, current) = (
+        &context.session().identity.user,
+        &context.environment.database,
+    );
+    let resolve = |name| context.planner().resolve(&name).map_err(from_sql);
+    match command {
+        Command::CreateDatabase {
+            database,
+            if_exists,
+        } => done(catalog.create_database(database, user, if_exists)),
+        Command::DropDatabase {
+            name,
+            if_missing,
+            behavior,
+        } => done(definitions::drop_database(
+            context, &name, if_missing, behavior,
+        )),
+        Command::CreateTable {
+            name,
+            table,
+            if_exists,
+        } => done(catalog.create_table(name.qualified(current), table, user, if_exists)),
+        Command::CreateView(create) => done(definitions::create_view(context, &create)),
+        Command::DropTable { name, if_missing } => done(definitions::drop_relation(
+            context,
+            &name,
+            if_missing,
+            Catalog::drop_table,
+        )),
+        Command::DropView { name, if_missing } => done(definitions::drop_relation(
+            context,
+            &name,
+            if_missing,
+            Catalog::drop_view,
+        )),
+        Command::Use { database } => done(catalog.database(&database).map(|found| {
+            context
+                .session()
+                .update(|session| session.database = found.name)
+        })),
+
+        Command::Set { key, value } => settings::set(context, &key, &value),
+        Command::Reset { key } => Ok(settings::reset(context.session(), key.as_deref())),
+        Command::ShowSetting { key } => Ok(settings::show(config, &key)),
+        Command::ShowSettings { verbose: false } => Ok(settings::list(config)),
+        Command::ShowSettings { verbose: true } => Ok(settings::list_verbose(config)),
+
+        Command::ShowCatalogs { pattern } => Ok(show::catalogs(pattern)),
+        Command::ShowDatabases { pattern } => show::databases(catalog, pattern),
+        Command::ShowCurrentDatabase => Ok(show::current_database(current)),
+        Command::ShowTables { database, pattern } => {
+            show::tables(context, Listing::Tables, database, pattern)
+        }
+        Command::ShowTableExtended { database, pattern } => {
+            show::tables(context, Listing::Extended, database, Some(pattern))
+        }
+        Command::ShowViews { database, pattern } => {
+            show::tables(context, Listing::Views, database, pattern)
+        }
+        Command::ShowColumns { table } => Ok(show::columns(resolve(table)?)),
+        Command::ShowPartitions { table } => show::partitions(catalog, &resolve(table)?),
+        Command::ShowCreateTable { table } => create_statement::show(&resolve(table)?),
+        Command::ShowTableProperties { table, key } => Ok(show::properties(&resolve(table)?, key)),
+        Command::ShowFunctions {
+            user_defined,
+            pattern,
+        } => Ok(show::functions(user_defined, pattern)),
+
+        Command::DescribeDatabase { name, extended } => {
+            describe::database(catalog, &name, extended)
+        }
+        Command::DescribeTable { name, extended } => describe::table(context, &name, extended),
+        Command::DescribeQuery(query) => describe::query(context, &query),
+        Command::Explain { query, mode } => explain::explain(context, &query, mode).await,
+
+        Command::CacheTable { name, lazy } => caching::cache(context, &name, lazy)
+            .await
+            .map(|()| rows::none()),
+        Command::UncacheTable { name, if_missing } => {
+            done(caching::uncache(context, &name, if_missing))
+        }
+        Command::RefreshTable { name } => done(caching::refresh(context, &name)),
+        Command::ClearCache => {
+            caching::clear(context);
+            Ok(rows::none())
+        }
+    }
+}
+
+fn done<T>(outcome: Result<T, impl Into<SqlError>>) -> Result<RecordBatch> {
+    outcome.map(|_| rows::none()).map_err(from_sql)
+}

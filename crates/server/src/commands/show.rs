@@ -1,0 +1,146 @@
+//! The SHOW commands that list things.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, BooleanArray, RecordBatch};
+use slackwater_catalog::{Catalog, Table};
+use slackwater_hive::Result;
+use slackwater_sql::{CATALOG_NAME, NamePattern, function_names};
+
+use super::{describe, rows};
+use crate::error::{classified, from_sql};
+use crate::metadata;
+use crate::statement::Context;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Listing {
+    /// Tables and views.
+    Tables,
+    /// The same, with their details.
+    Extended,
+    Views,
+}
+
+fn like(pattern: Option<&NamePattern>, name: &str) -> bool {
+    pattern.is_none_or(|pattern| pattern.matches(name))
+}
+
+fn matching(
+    column: &str,
+    names: impl IntoIterator<Item = impl Into<String>>,
+    pattern: Option<NamePattern>,
+) -> RecordBatch {
+    rows::list(
+        column,
+        names
+            .into_iter()
+            .map(Into::into)
+            .filter(|name| like(pattern.as_ref(), name)),
+    )
+}
+
+pub(super) fn catalogs(pattern: Option<NamePattern>) -> RecordBatch {
+    matching("catalog", [CATALOG_NAME], pattern)
+}
+
+pub(super) fn databases(catalog: &Catalog, pattern: Option<NamePattern>) -> Result<RecordBatch> {
+    Ok(matching("namespace", metadata::schemas(catalog)?, pattern))
+}
+
+pub(super) fn current_database(name: &str) -> RecordBatch {
+    rows::table(
+        ["catalog", "namespace"],
+        [[CATALOG_NAME.to_owned(), name.to_owned()]],
+    )
+}
+
+pub(super) fn functions(user_defined: bool, pattern: Option<NamePattern>) -> RecordBatch {
+    matching(
+        "function",
+        if user_defined {
+            Vec::new()
+        } else {
+            function_names()
+        },
+        pattern,
+    )
+}
+
+/// Temporary views come last, whichever database is asked for.
+pub(super) fn tables(
+    context: &Context,
+    listing: Listing,
+    database: Option<String>,
+    pattern: Option<NamePattern>,
+) -> Result<RecordBatch> {
+    let (catalog, environment) = (context.catalog(), &context.environment);
+    let stored = catalog
+        .tables(database.as_ref().unwrap_or(&environment.database))
+        .map_err(from_sql)?;
+    let tables: Vec<_> = (stored.iter().chain(environment.temporary_views.values()))
+        .filter(|table| listing != Listing::Views || table.is_view())
+        .filter(|table| like(pattern.as_ref(), &table.name.table))
+        .collect();
+    let text = |cell: &dyn Fn(&Table) -> String| {
+        rows::strings(tables.iter().map(|table| Some(cell(table))))
+    };
+    let is_temporary: BooleanArray = tables
+        .iter()
+        .map(|table| Some(table.name.database.is_empty()))
+        .collect();
+    let mut columns = vec![
+        ("namespace", text(&|table| table.name.database.clone())),
+        (
+            if listing == Listing::Views {
+                "viewName"
+            } else {
+                "tableName"
+            },
+            text(&|table| table.name.table.clone()),
+        ),
+        ("isTemporary", Arc::new(is_temporary) as ArrayRef),
+    ];
+    if listing == Listing::Extended {
+        columns.push((
+            "information",
+            text(&|table| describe::information(catalog, table)),
+        ));
+    }
+    Ok(rows::columns(columns))
+}
+
+pub(super) fn columns(table: Table) -> RecordBatch {
+    rows::list(
+        "col_name",
+        table.columns.into_iter().map(|column| column.name),
+    )
+}
+
+pub(super) fn partitions(catalog: &Catalog, table: &Table) -> Result<RecordBatch> {
+    let (_, partition_columns) = table.split_columns();
+    if partition_columns.is_empty() {
+        let message = format!("{} is not partitioned.", table.name);
+        return Err(classified(
+            "INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY",
+            "42601",
+            message,
+        ));
+    }
+    Ok(rows::list(
+        "partition",
+        catalog.partitions(table).map_err(from_sql)?,
+    ))
+}
+
+pub(super) fn properties(table: &Table, key: Option<String>) -> RecordBatch {
+    let mut all =
+        describe::shown(&table.properties).map(|(key, value)| [key.to_owned(), value.to_owned()]);
+    let pairs = match key {
+        None => all.collect(),
+        Some(key) => {
+            let missing = format!("Table {} does not have property: {key}", table.name);
+            vec![all.find(|[name, _]| *name == key).unwrap_or([key, missing])]
+        }
+    };
+    rows::table(["key", "value"], pairs)
+}

@@ -1,0 +1,45 @@
+use std::collections::VecDeque;
+
+use slackwater_hive::Orientation;
+
+use super::cursor::Cursor;
+
+const MAX_LINES: usize = 1000;
+const MAX_LINE_BYTES: usize = 2000;
+
+/// The latest lines that an operation has for its client.
+#[derive(Default)]
+pub(super) struct Log {
+    lines: VecDeque<String>,
+    /// How many older lines made room for these.
+    dropped: u64,
+    cursor: Cursor,
+}
+
+impl Log {
+    pub(super) fn push(&mut self, line: &str) {
+        if self.lines.len() == MAX_LINES {
+            self.lines.pop_front();
+            self.dropped += 1;
+        }
+        self.lines
+            .push_back(match line.floor_char_boundary(MAX_LINE_BYTES) {
+                end if end < line.len() => format!("{}...", &line[..end]),
+                _ => line.to_owned(),
+            });
+    }
+
+    pub(super) fn fetch(&mut self, orientation: Orientation, max_lines: usize) -> Vec<String> {
+        let start = self.cursor.seek(orientation, max_lines).max(self.dropped);
+        let skipped = (start - self.dropped) as usize;
+        let lines: Vec<_> = self
+            .lines
+            .iter()
+            .skip(skipped)
+            .take(max_lines)
+            .cloned()
+            .collect();
+        self.cursor = Cursor::over(start, lines.len());
+        lines
+    }
+}

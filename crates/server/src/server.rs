@@ -1,0 +1,140 @@
+//! Starting and stopping.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use futures::FutureExt;
+use slackwater_config::{Config, Defaults, Key, keys};
+use slackwater_engine::EngineStatus;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use crate::access::{self, Authenticator};
+use crate::backend::Backend;
+use crate::data_dir::DataDir;
+use crate::http;
+use crate::registry::Registry;
+use crate::service::SqlService;
+use crate::workers::Workers;
+
+/// While draining, a result that was used this recently counts as still being fetched.
+const FETCH_PAUSE: Duration = Duration::from_secs(1);
+const DRAIN_CHECK: Duration = Duration::from_millis(20);
+
+pub struct ServerOptions {
+    /// The settings, ports included. A [`Config`] converts with `into()`.
+    pub defaults: Defaults,
+    pub data_dir: PathBuf,
+    /// Folders that SQL must never read, such as those of the configuration files.
+    pub private_dirs: Vec<PathBuf>,
+    /// Run as `program executor ...` to start an executor.
+    pub program: PathBuf,
+}
+
+/// A running server. Stop it with [`Self::shutdown`].
+pub struct Server {
+    address: SocketAddr,
+    http_address: SocketAddr,
+    service: Arc<SqlService>,
+    tasks: JoinSet<()>,
+    _data_dir: DataDir,
+}
+
+impl Server {
+    /// Returns once both ports accept connections.
+    pub async fn start(options: ServerOptions) -> Result<Self> {
+        let config = &options.defaults.config;
+        let authenticator = Authenticator::new(config)?;
+        let host = access::bind_address(config).await?;
+        let thrift = bind(host, config, &keys::PORT, "--port").await?;
+        let web = bind(host, config, &keys::HTTP_PORT, "--http-port").await?;
+        let (address, http_address) = (thrift.local_addr()?, web.local_addr()?);
+        let data_dir = DataDir::open(&options.data_dir)?;
+
+        let mut tasks = JoinSet::new();
+        let workers = Arc::new(Workers::start().context("cannot start threads")?);
+        tasks.spawn(prepare_planning(Arc::clone(&workers)));
+        let service = Arc::new(SqlService {
+            authenticator,
+            registry: Registry::new(config),
+            backend: Arc::new(Backend::start(&options, &data_dir).await?),
+            workers,
+            defaults: options.defaults,
+        });
+        tasks.spawn(slackwater_hive::serve(thrift, service.clone()).map(drop));
+        tasks.spawn(http::serve(web, http_address, Arc::clone(&service)));
+        let expiring = Arc::clone(&service);
+        tasks.spawn(async move { expiring.registry.expire_idle().await });
+        tracing::info!("the data directory is {}", data_dir.root().display());
+        Ok(Self {
+            address,
+            http_address,
+            service,
+            tasks,
+            _data_dir: data_dir,
+        })
+    }
+
+    /// Where Thrift is served, over SASL PLAIN, NOSASL and HTTP.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Where `/cliservice` and `/health` are served.
+    pub fn http_address(&self) -> SocketAddr {
+        self.http_address
+    }
+
+    pub fn engine_status(&self) -> watch::Receiver<EngineStatus> {
+        self.service.backend.engine.status()
+    }
+
+    /// Refuses new sessions and statements. Returns when those under way have finished and been
+    /// fetched, or when `slackwater.server.drainTimeout` has passed.
+    pub async fn drain(&self) {
+        let registry = &self.service.registry;
+        let limit = self.service.defaults.config.get(&keys::DRAIN_TIMEOUT);
+        registry.start_draining();
+        tracing::info!("draining: running statements have up to {limit:?} to finish");
+        let quiet = async {
+            while registry.busy_operations(FETCH_PAUSE) > 0 {
+                tokio::time::sleep(DRAIN_CHECK).await;
+            }
+        };
+        if tokio::time::timeout(limit, quiet).await.is_err() {
+            let (left, key) = (
+                registry.busy_operations(FETCH_PAUSE),
+                keys::DRAIN_TIMEOUT.name(),
+            );
+            tracing::warn!("cancelling {left} statement(s) that outlasted {key}");
+        }
+    }
+
+    /// Cancels all work, closes the ports and stops the executors.
+    pub async fn shutdown(mut self) {
+        self.service.registry.start_draining();
+        self.service.registry.close_all();
+        self.tasks.shutdown().await;
+        self.service.backend.engine.shutdown().await;
+    }
+}
+
+async fn bind(host: IpAddr, config: &Config, port: &Key<u16>, flag: &str) -> Result<TcpListener> {
+    let address = SocketAddr::new(host, config.get(port));
+    TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address} (choose another port with {flag})"))
+}
+
+/// Builds the function registry while the first client is still connecting.
+async fn prepare_planning(workers: Arc<Workers>) {
+    let build = async {
+        slackwater_sql::session_state(&Config::default());
+        Ok(())
+    };
+    _ = workers.run(build).await;
+}

@@ -1,0 +1,116 @@
+//! What a client sees between OpenSession and CloseSession.
+
+mod settings;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use slackwater_catalog::DEFAULT_DATABASE;
+use slackwater_config::{Config, Origin};
+use slackwater_hive::{ConnectionId, OpenSession, Result, SessionHandle};
+use slackwater_sql::{CATALOG_NAME, TemporaryViews};
+
+pub(crate) use self::settings::{key_of, set, set_all};
+use crate::access::Identity;
+use crate::cache::Cache;
+use crate::error;
+
+/// The most settings, and the most temporary views, that one session may hold.
+pub(crate) const MAX_NAMES: usize = 10_000;
+
+/// What statements can change. Each statement works on a copy, which is cheap.
+#[derive(Clone)]
+pub(crate) struct Environment {
+    pub config: Config,
+    pub database: String,
+    pub temporary_views: Arc<TemporaryViews>,
+}
+
+pub(crate) struct Session {
+    pub handle: SessionHandle,
+    pub identity: Identity,
+    /// The session ends with this connection.
+    pub connection: Option<ConnectionId>,
+    /// The settings at opening, to which RESET returns.
+    pub initial_config: Config,
+    cache: Arc<Cache>,
+    environment: Mutex<Environment>,
+    notices: Mutex<Vec<String>>,
+    last_used: Mutex<Instant>,
+}
+
+impl Session {
+    /// The caller checks that the session's database exists.
+    pub(crate) fn open(
+        request: &OpenSession,
+        identity: Identity,
+        mut config: Config,
+        cache: Arc<Cache>,
+    ) -> Result<Self> {
+        let chosen = |key| {
+            request
+                .configuration
+                .get(key)
+                .filter(|name| !name.is_empty())
+                .map(|name| name.to_lowercase())
+        };
+        // Some tools ask every HiveServer2 for the catalog `hive`.
+        if let Some(catalog) =
+            chosen("use:catalog").filter(|name| name != CATALOG_NAME && name != "hive")
+        {
+            let message = format!(
+                "The catalog `{catalog}` cannot be found. The only one is `{CATALOG_NAME}`."
+            );
+            return Err(error::classified("CATALOG_NOT_FOUND", "42P08", message));
+        }
+        let database = chosen("use:database").unwrap_or_else(|| DEFAULT_DATABASE.to_owned());
+        let notices = set_all(
+            &mut config,
+            &request.configuration,
+            &Origin::Connection,
+            &identity,
+        )?;
+        Ok(Self {
+            handle: SessionHandle::random(),
+            identity,
+            connection: request.connection,
+            initial_config: config.clone(),
+            cache,
+            environment: Mutex::new(Environment {
+                config,
+                database,
+                temporary_views: Arc::default(),
+            }),
+            notices: Mutex::new(notices),
+            last_used: Mutex::new(Instant::now()),
+        })
+    }
+
+    pub(crate) fn environment(&self) -> Environment {
+        self.environment.lock().clone()
+    }
+
+    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut Environment) -> T) -> T {
+        change(&mut self.environment.lock())
+    }
+
+    /// What there was to say about the connection's settings. Only the first call gets it.
+    pub(crate) fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut self.notices.lock())
+    }
+
+    pub(crate) fn touch(&self) {
+        *self.last_used.lock() = Instant::now();
+    }
+
+    pub(crate) fn idle_time(&self) -> Duration {
+        self.last_used.lock().elapsed()
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.cache.remove(|entry| entry.owner == Some(self.handle));
+    }
+}

@@ -1,0 +1,91 @@
+//! Settings that come from clients.
+
+use std::collections::BTreeMap;
+
+use slackwater_config::{Config, ConfigError, Notice, Origin, SetBy, keys};
+use slackwater_hive::{Error, Result};
+
+use super::MAX_NAMES;
+use crate::access::Identity;
+use crate::error;
+
+/// Hive keeps these apart. Spark, and so its users, treat them as one.
+const NAMESPACES: [&str; 4] = ["hiveconf:", "hivevar:", "metaconf:", "system:"];
+/// What drivers add to the map by themselves. None of it is a setting.
+const NOT_SETTINGS: [&str; 4] = [
+    "use:",
+    "kyuubi.client.",
+    "kyuubi.jdbc.",
+    "set:hiveconf:hive.server2.thrift.resultset.default.fetch.size",
+];
+
+/// The key that a client means by `hivevar:key` and the like.
+pub(crate) fn key_of(name: &str) -> &str {
+    NAMESPACES
+        .iter()
+        .find_map(|namespace| name.strip_prefix(namespace))
+        .unwrap_or(name)
+}
+
+/// Carries out `SET name=value`.
+pub(crate) fn set(
+    config: &mut Config,
+    name: &str,
+    value: &str,
+    who: &Identity,
+) -> Result<Option<Notice>> {
+    let key = permitted_key(config, name, who)?;
+    config
+        .set(key, value, Origin::Statement)
+        .map_err(|error| error::from_config(&error))
+}
+
+/// Applies the map of OpenSession or ExecuteStatement, and returns lines about what has no effect.
+///
+/// URLs written for Kyuubi often size the engine. Such keys get a line, not a refusal.
+pub(crate) fn set_all(
+    config: &mut Config,
+    map: &BTreeMap<String, String>,
+    origin: &Origin,
+    who: &Identity,
+) -> Result<Vec<String>> {
+    let mut pairs: Vec<_> = map
+        .iter()
+        .filter(|(name, _)| !NOT_SETTINGS.iter().any(|prefix| name.starts_with(prefix)))
+        .collect();
+    // What the URL says wins over a bare key.
+    pairs.sort_by_key(|(name, _)| name.starts_with("set:"));
+    let (mut lines, mut notices) = (Vec::new(), Vec::new());
+    for (name, value) in pairs {
+        let key = permitted_key(config, name.strip_prefix("set:").unwrap_or(name), who)?;
+        match config.set(key, value, origin.clone()) {
+            Ok(notice) => notices.extend(notice),
+            Err(error @ ConfigError::WrongScope { .. }) => lines.push(format!("{origin}: {error}")),
+            Err(error) => return Err(error::from_config(&error)),
+        }
+    }
+    lines.extend(Notice::lines(&notices));
+    Ok(lines)
+}
+
+fn permitted_key<'a>(config: &Config, name: &'a str, who: &Identity) -> Result<&'a str> {
+    let refuse =
+        |reason: String| -> Error { error::classified("CANNOT_MODIFY_CONFIG", "46110", reason) };
+    let key = key_of(name);
+    if name.starts_with("env:") {
+        return Err(refuse(format!(
+            "{name} is an environment variable, which a session cannot set."
+        )));
+    }
+    if !who.is_administrator
+        && keys::find(key).is_some_and(|setting| setting.set_by == SetBy::Administrator)
+    {
+        return Err(refuse(format!("Only an administrator can set {key}.")));
+    }
+    if config.entries().len() >= MAX_NAMES && config.entry(key).is_none() {
+        return Err(refuse(format!(
+            "A session can hold at most {MAX_NAMES} settings and variables."
+        )));
+    }
+    Ok(key)
+}

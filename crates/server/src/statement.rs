@@ -1,0 +1,146 @@
+//! One statement, from its text to its rows.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{Field, Schema};
+use slackwater_catalog::{Catalog, StringLayout, Table};
+use slackwater_config::{Config, Origin, keys, redact};
+use slackwater_engine::{CachedTable, Engine, Query, Watcher};
+use slackwater_hive::Result;
+use slackwater_sql::{PlannedQuery, Planner, Statement};
+
+use crate::backend::Backend;
+use crate::cache::Cache;
+use crate::operation::{Operation, Output};
+use crate::session::{self, Environment, Session};
+use crate::{commands, error};
+
+/// What a statement runs with. It sees its session as that was when the statement arrived.
+pub(crate) struct Context {
+    backend: Arc<Backend>,
+    operation: Arc<Operation>,
+    pub environment: Environment,
+}
+
+impl Context {
+    pub(crate) fn new(
+        backend: Arc<Backend>,
+        operation: Arc<Operation>,
+        overlay: &BTreeMap<String, String>,
+    ) -> Result<Self> {
+        let mut environment = operation.session.environment();
+        let notices = session::set_all(
+            &mut environment.config,
+            overlay,
+            &Origin::Statement,
+            &operation.session.identity,
+        )?;
+        notices.into_iter().for_each(|notice| operation.log(notice));
+        Ok(Self {
+            backend,
+            operation,
+            environment,
+        })
+    }
+
+    /// Blocks while it plans, so it belongs on a thread of the workers.
+    pub(crate) async fn run(self, text: String) -> Result<Output> {
+        let config = &self.environment.config;
+        match slackwater_sql::parse(&text, |name| variable(config, name))
+            .map_err(error::from_sql)?
+        {
+            Statement::Command(command) => Ok(self.output(commands::run(&self, *command).await?)),
+            Statement::Query(query) => {
+                let mut planned = self.plan(&query)?;
+                let names = std::mem::take(&mut planned.names);
+                let rows = self
+                    .engine()
+                    .run(self.query(planned))
+                    .await
+                    .map_err(error::from_query)?;
+                let fields = rows
+                    .schema()
+                    .fields()
+                    .iter()
+                    .zip(names)
+                    .map(|(field, name)| Field::clone(field).with_name(name))
+                    .collect::<Vec<_>>();
+                Ok(Output::new(Arc::new(Schema::new(fields)), rows, config))
+            }
+        }
+    }
+
+    fn output(&self, batch: RecordBatch) -> Output {
+        Output::of_batch(batch, &self.environment.config)
+    }
+
+    pub(crate) fn session(&self) -> &Session {
+        &self.operation.session
+    }
+
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.backend.catalog
+    }
+
+    pub(crate) fn engine(&self) -> &Engine {
+        self.backend.engine_for(self.session())
+    }
+
+    pub(crate) fn cache(&self) -> &Cache {
+        &self.backend.cache
+    }
+
+    pub(crate) fn cached(&self, table: &Table) -> Option<Arc<CachedTable>> {
+        let time_zone = self.environment.config.get(&keys::SESSION_TIME_ZONE);
+        self.cache().find(table, self.session().handle, &time_zone)
+    }
+
+    /// Plans a query to read cached rows where there are any.
+    pub(crate) fn plan(&self, query: &slackwater_sql::Query) -> Result<PlannedQuery> {
+        let cached = |table: &Table| self.cached(table).map(|rows| rows as _);
+        Planner {
+            substitute: Some(&cached),
+            ..self.planner()
+        }
+        .plan(query)
+        .map_err(error::from_sql)
+    }
+
+    /// A planner that knows nothing of the cache.
+    pub(crate) fn planner(&self) -> Planner<'_> {
+        Planner {
+            catalog: self.catalog(),
+            config: &self.environment.config,
+            database: &self.environment.database,
+            user: &self.session().identity.user,
+            temporary_views: &self.environment.temporary_views,
+            strings: StringLayout::default(),
+            substitute: None,
+        }
+    }
+
+    pub(crate) fn query(&self, planned: PlannedQuery) -> Query {
+        Query {
+            state: planned.state,
+            plan: planned.plan,
+            config: self.environment.config.clone(),
+            watcher: self.operation.clone(),
+        }
+    }
+
+    /// Adds a line to the operation's log.
+    pub(crate) fn log(&self, line: String) {
+        self.operation.log(line);
+    }
+}
+
+/// The value of `${name}`. A session can read back its own secrets, but not the administrator's.
+fn variable(config: &Config, name: &str) -> Option<String> {
+    let value = config.lookup(name)?;
+    let is_own = config
+        .entry(name)
+        .is_some_and(|entry| entry.origin.is_session());
+    Some(if is_own { value } else { redact(name, value) }.to_owned())
+}

@@ -1,0 +1,89 @@
+//! The threads that statements run on, apart from those that serve the wire.
+
+use std::any::Any;
+use std::io;
+use std::sync::Arc;
+
+use slackwater_hive::{Error, Result};
+use slackwater_sql::STACK_BYTES;
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::{Semaphore, oneshot};
+
+use crate::error;
+
+/// Further statements wait their turn.
+const MAX_STATEMENTS: usize = 512;
+/// File reads come from the same pool of threads, and must never wait for a statement.
+const FILE_THREADS: usize = 256;
+
+/// Gives each statement a thread to itself, so that one that plans for a minute delays no other.
+/// The tasks that a statement spawns share one thread for each core.
+pub(crate) struct Workers {
+    /// `None` only while dropping.
+    runtime: Option<Runtime>,
+    handle: Handle,
+    turns: Arc<Semaphore>,
+}
+
+impl Workers {
+    pub(crate) fn start() -> io::Result<Self> {
+        let runtime = Builder::new_multi_thread()
+            .thread_name("statement")
+            .thread_stack_size(STACK_BYTES)
+            .max_blocking_threads(MAX_STATEMENTS + FILE_THREADS)
+            .enable_all()
+            .build()?;
+        Ok(Self {
+            handle: runtime.handle().clone(),
+            runtime: Some(runtime),
+            turns: Arc::new(Semaphore::new(MAX_STATEMENTS)),
+        })
+    }
+
+    /// Runs `work`, turning a panic into an error. Dropping the returned future drops `work` at
+    /// its next await, on its own thread.
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let turn = Arc::clone(&self.turns).acquire_owned().await;
+        let (_wanted, abandoned) = oneshot::channel::<()>();
+        let thread = self.handle.spawn_blocking(move || {
+            let _turn = turn;
+            Handle::current().block_on(async {
+                tokio::select! {
+                    biased;
+                    _ = abandoned => Err(error::cancelled()),
+                    outcome = work => outcome,
+                }
+            })
+        });
+        thread
+            .await
+            .unwrap_or_else(|failure| match failure.try_into_panic() {
+                Ok(panic) => Err(internal_error(&*panic)),
+                Err(_) => Err(error::stopping()),
+            })
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        // A plain drop would wait for statements, which is not allowed on another runtime's thread.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+fn internal_error(panic: &(dyn Any + Send)) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let cause = text
+        .or_else(|| panic.downcast_ref::<&str>().copied())
+        .unwrap_or("no message");
+    error::classified(
+        "INTERNAL_ERROR",
+        "XX000",
+        format!("The statement ran into a fault in the server: {cause}"),
+    )
+}
