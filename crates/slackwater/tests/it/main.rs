@@ -1,0 +1,11 @@
+//! The real binary, driven through its ports and its signals.
+
+#![allow(clippy::unwrap_used)]
+
+mod caching;
+mod commands;
+mod harness;
+mod lifecycle;
+mod operations;
+mod sessions;
+mod settings;
