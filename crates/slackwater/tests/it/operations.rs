@@ -72,6 +72,123 @@ async fn a_cancel_ends_a_long_poll_and_the_work() {
     };
     let (status, ()) = tokio::join!(client.status(&operation), cancel);
     assert_eq!(status.unwrap().state, State::Canceled);
+    server
+        .wait_for_none(&["running_tasks", "pending_tasks"])
+        .await;
+}
+
+#[tokio::test]
+async fn a_running_query_reports_its_progress() {
+    let settings = [
+        "hive.server2.long.polling.timeout=10ms",
+        "slackwater.inline.maxBytes=-1",
+    ];
+    let server = TestServer::start(&settings).await;
+    let mut client = server.connect_with_numbers().await;
+    let operation = client.start(ENDLESS).await.unwrap();
+    let progress = loop {
+        let status = client.status(&operation).await.unwrap();
+        assert_eq!(status.state, State::Running);
+        if let Some(progress) = status
+            .progress
+            .filter(|progress| progress.running_tasks > 0)
+        {
+            break progress;
+        }
+    };
+    assert!(progress.total_tasks > progress.completed_tasks);
+    assert_mentions(
+        client.logs(&operation).await.unwrap().join("\n"),
+        &["tasks done"],
+    );
+}
+
+#[tokio::test]
+async fn a_cancel_works_right_after_the_start_and_during_the_fetch() {
+    let server = TestServer::start(&[]).await;
+    let mut client = server.connect_with_numbers().await;
+    for _ in 0..20 {
+        let operation = client.start(ENDLESS).await.unwrap();
+        client.cancel(&operation).await.unwrap();
+        assert!(matches!(
+            client.collect(&operation).await,
+            Err(ClientError::Canceled)
+        ));
+    }
+    let operation = client.start("SELECT n FROM numbers").await.unwrap();
+    client.wait(&operation).await.unwrap();
+    client.fetch(&operation, Next, 1).await.unwrap();
+    client.cancel(&operation).await.unwrap();
+    assert_mentions(
+        server_error(client.fetch(&operation, Next, 1).await),
+        &["cancelled"],
+    );
+    server
+        .wait_for_none(&["running_tasks", "pending_tasks"])
+        .await;
+}
+
+#[tokio::test]
+async fn the_client_and_the_session_can_set_a_timeout() {
+    let server = TestServer::start(&[]).await;
+    let mut client = server.connect_with_numbers().await;
+    let operation = client
+        .execute(endless(Mode::Async, Some(Duration::from_secs(1))))
+        .await
+        .unwrap();
+    assert!(matches!(
+        client.wait(&operation).await,
+        Err(ClientError::TimedOut)
+    ));
+    assert_mentions(
+        client.logs(&operation).await.unwrap().join("\n"),
+        &["timed out after 1s"],
+    );
+
+    client
+        .run("SET spark.sql.thriftServer.queryTimeout=1s")
+        .await;
+    let error = server_error(client.execute(endless(Mode::Sync, None)).await);
+    assert_eq!(error.sql_state.as_deref(), Some("HYT00"));
+}
+
+#[tokio::test]
+async fn the_timeout_of_the_server_caps_that_of_the_client() {
+    let server = TestServer::start(&["kyuubi.operation.query.timeout=PT3S"]).await;
+    let mut client = server.connect_with_numbers().await;
+    let operation = client
+        .execute(endless(Mode::Async, Some(Duration::from_secs(86_400))))
+        .await
+        .unwrap();
+    assert!(matches!(
+        client.wait(&operation).await,
+        Err(ClientError::TimedOut)
+    ));
+}
+
+#[tokio::test]
+async fn a_full_session_gives_up_ended_operations_and_never_running_ones() {
+    let server = TestServer::start(&["slackwater.session.maxOperations=2"]).await;
+    let mut client = server.connect_with_numbers().await;
+    let forgotten = client.start("SELECT 1").await.unwrap();
+    client.wait(&forgotten).await.unwrap();
+    client.start(ENDLESS).await.unwrap();
+    client.start(ENDLESS).await.unwrap();
+    assert_mentions(
+        server_error(client.status(&forgotten).await),
+        &["Invalid OperationHandle"],
+    );
+    assert_mentions(
+        client.failure("SELECT 1").await,
+        &["slackwater.session.maxOperations"],
+    );
+}
+
+#[tokio::test]
+async fn an_abandoned_result_expires() {
+    let server = TestServer::start(&["kyuubi.operation.idle.timeout=100"]).await;
+    let mut client = server.connect().await;
+    client.start("SELECT 1").await.unwrap();
     server.wait_for_none(&["operations"]).await;
     assert_eq!(server.health()["sessions"], 1);
 }
