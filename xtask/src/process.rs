@@ -111,16 +111,8 @@ pub async fn output(command: &mut Command) -> Result<String> {
     Ok(fs::read_to_string(captured.path())?.trim_end().to_owned())
 }
 
-/// The live children of `parent` whose arguments pass `wanted`.
+/// The live children of `parent` whose arguments, after the program's name, pass `wanted`.
 pub fn children(parent: u32, wanted: impl Fn(&[OsString]) -> bool) -> Vec<u32> {
-    let children = command_lines(parent).into_iter();
-    children
-        .filter_map(|(pid, arguments)| wanted(&arguments).then_some(pid))
-        .collect()
-}
-
-/// The id of each live child of `parent`, and its arguments after the program's name.
-pub fn command_lines(parent: u32) -> Vec<(u32, Vec<OsString>)> {
     let bare = ProcessRefreshKind::nothing().without_tasks();
     let mut system = System::new();
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, bare);
@@ -132,6 +124,7 @@ pub fn command_lines(parent: u32) -> Vec<(u32, Vec<OsString>)> {
     pids.sort();
     let with_arguments = bare.with_cmd(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, with_arguments);
-    let line = |pid: Pid| Some((pid.as_u32(), system.process(pid)?.cmd().get(1..)?.to_vec()));
-    pids.into_iter().filter_map(line).collect()
+    let arguments = |pid| system.process(pid)?.cmd().get(1..);
+    pids.retain(|&pid| arguments(pid).is_some_and(&wanted));
+    pids.into_iter().map(Pid::as_u32).collect()
 }

@@ -1,5 +1,6 @@
 //! `slackwater serve`, started on free loopback ports with a data folder of its own.
 
+use std::ffi::OsString;
 use std::fs;
 use std::net::SocketAddr;
 use std::path::Path;
@@ -70,15 +71,17 @@ impl Server {
 
     /// The process ids of its executors, as the operating system sees them.
     pub fn executors(&self) -> Vec<u32> {
-        process::children(self.id(), |arguments| {
-            arguments.first().is_some_and(|a| a == "executor")
-        })
+        process::children(self.id(), is_executor)
     }
 
     /// All that it has printed so far.
     pub fn log(&self) -> Result<String> {
         Ok(fs::read_to_string(self.dir.path().join(LOG))?)
     }
+}
+
+pub fn is_executor(arguments: &[OsString]) -> bool {
+    arguments.first().is_some_and(|first| first == "executor")
 }
 
 /// The `HOST:PORT` that `text` starts with.

@@ -1,6 +1,5 @@
 //! Short bursts of queries with long pauses between: what the pauses cost, and what the bursts do.
 
-use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -8,10 +7,9 @@ use slackwater_tpch::{Dataset, Query};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, sleep_until};
 
-use super::engine::{Engine, SAMPLE_INTERVAL, Setup};
+use super::engine::{Engine, Running, SAMPLE_INTERVAL, Setup};
 use super::figures::Bursts;
 use super::scenarios::Trial;
-use crate::process;
 
 const BURST: [Query; 3] = [Query::new(1), Query::new(3), Query::new(6)];
 const BURSTS: u32 = 5;
@@ -48,39 +46,26 @@ impl Trial<'_> {
             }
             Ok(latencies.iter().sum::<Duration>() / latencies.len() as u32)
         };
-        let held = core_time(server.parent_of_executors(), began + BURSTS * PERIOD);
-        let (mean_latency, core_time) = tokio::try_join!(queries, held)?;
+        let held = executor_time(&server, began + BURSTS * PERIOD);
+        let (mean_latency, held) = tokio::try_join!(queries, held)?;
         Ok(Bursts {
-            core_time,
+            core_time: held * server.executor_cores(),
             mean_latency,
         })
     }
 }
 
-/// Adds up the cores of the executor processes of `parent` over time, from now to `end`.
-async fn core_time(parent: u32, end: Instant) -> Result<Duration> {
+/// Adds up the lives of the executor processes, from now to `end`.
+async fn executor_time(server: &Running, end: Instant) -> Result<Duration> {
     let (mut total, mut last) = (Duration::ZERO, Instant::now());
     while last < end {
         sleep(SAMPLE_INTERVAL).await;
         // On another thread, so that no query's answer waits for it.
-        let children = spawn_blocking(move || process::command_lines(parent)).await?;
-        let cores: u32 = children
-            .iter()
-            .filter_map(|(_, arguments)| cores(arguments))
-            .sum();
+        let executors = spawn_blocking(server.executor_counter()).await?;
         let now = Instant::now();
-        total += cores * (now - last);
+        total += executors as u32 * (now - last);
         last = now;
     }
     ensure!(!total.is_zero(), "no executor process was seen");
     Ok(total)
-}
-
-/// Both engines tell an executor its size on the command line.
-fn cores(arguments: &[OsString]) -> Option<u32> {
-    let value = arguments
-        .iter()
-        .skip_while(|argument| *argument != "--cores")
-        .nth(1)?;
-    value.to_str()?.parse().ok()
 }

@@ -1,10 +1,13 @@
 //! The two engines behind one face. Every difference in how they are set up is in this file and in
 //! `spark`.
 
+use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use slackwater_cluster::{Machine, Sizing};
+use slackwater_config::Config;
 use slackwater_tpch::Dataset;
 
 use super::connection::Connection;
@@ -12,7 +15,7 @@ use super::figures::Wait;
 use super::spark::{self, Spark, ThriftServer};
 use crate::binary::Binary;
 use crate::process;
-use crate::server::Server;
+use crate::server::{self, Server};
 
 /// Often enough for waits of seconds, and seldom enough not to slow the engine that is watched.
 pub const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
@@ -27,7 +30,7 @@ pub enum Engine {
 
 /// What the executors of either engine may use.
 pub struct Resources {
-    pub cores: usize,
+    pub cores: u32,
     pub memory: String,
 }
 
@@ -98,10 +101,14 @@ impl Engine {
             } => {
                 settings.extend(data.map(Server::allow));
                 settings.extend_from_slice(extra);
+                let config =
+                    Config::from_pairs(settings.iter().filter_map(|text| text.split_once('=')))?;
+                let executor_cores = Sizing::new(&config, Machine::measure())?.cores;
                 let launched = Instant::now();
                 Running::Slackwater {
                     server: Server::start(binary, &settings).await?,
                     launched,
+                    executor_cores,
                 }
             }
             Self::Spark(spark) => Running::Spark(spark.start(resources, &settings).await?),
@@ -111,7 +118,11 @@ impl Engine {
 
 /// A server that accepts connections. Dropping it ends all its processes.
 pub enum Running {
-    Slackwater { server: Server, launched: Instant },
+    Slackwater {
+        server: Server,
+        launched: Instant,
+        executor_cores: u32,
+    },
     Spark(ThriftServer),
 }
 
@@ -143,23 +154,26 @@ impl Running {
         }
     }
 
-    pub fn parent_of_executors(&self) -> u32 {
+    pub fn executor_cores(&self) -> u32 {
         match self {
-            Self::Slackwater { server, .. } => server.id(),
-            Self::Spark(spark) => spark.worker.id(),
+            Self::Slackwater { executor_cores, .. }
+            | Self::Spark(ThriftServer { executor_cores, .. }) => *executor_cores,
         }
     }
 
-    fn executors(&self) -> Vec<u32> {
-        match self {
-            Self::Slackwater { server, .. } => server.executors(),
-            Self::Spark(spark) => process::children(spark.worker.id(), spark::is_executor),
-        }
+    /// Counts the executor processes, as the operating system sees them.
+    pub fn executor_counter(&self) -> impl Fn() -> usize + Send + use<> {
+        let (parent, is_executor): (_, fn(&[OsString]) -> bool) = match self {
+            Self::Slackwater { server, .. } => (server.id(), server::is_executor),
+            Self::Spark(spark) => (spark.worker.id(), spark::is_executor),
+        };
+        move || process::children(parent, is_executor).len()
     }
 
     pub async fn wait_for_executors(&self, count: usize, patience: Duration) -> Wait {
         let began = Instant::now();
-        while self.executors().len() != count {
+        let executors = self.executor_counter();
+        while executors() != count {
             if began.elapsed() > patience {
                 return Wait::GaveUp(patience);
             }

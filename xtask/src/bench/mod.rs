@@ -10,11 +10,10 @@ mod report;
 mod scenarios;
 mod spark;
 
-use std::num::NonZero;
-
 use anyhow::Result;
 use clap::ValueEnum;
 pub use connection::Connection;
+use slackwater_cluster::Machine;
 use slackwater_tpch::{Dataset, Scale};
 
 use self::answers::Answers;
@@ -99,7 +98,7 @@ impl Bench {
         }
 
         let resources = Resources {
-            cores: std::thread::available_parallelism().map_or(1, NonZero::get),
+            cores: Machine::measure().cores,
             memory: self.executor_memory.clone(),
         };
         let mut engines = vec![Engine::Slackwater {

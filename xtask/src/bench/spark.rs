@@ -54,6 +54,7 @@ pub struct ThriftServer {
     /// When the driver was launched. A cluster is there before its applications, so the start of
     /// the master and the worker is not counted.
     pub launched: Instant,
+    pub executor_cores: u32,
 }
 
 impl Spark {
@@ -141,6 +142,7 @@ impl Spark {
             _dir: dir,
             address,
             launched,
+            executor_cores: resources.cores,
         })
     }
 }
