@@ -1,5 +1,6 @@
 //! The command line. Each subcommand has a file of its own, with its arguments and a `run`.
 
+mod demo;
 mod executor;
 mod serve;
 mod shuffle_service;
@@ -19,6 +20,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(name = "slackwater", version)]
 enum Command {
+    /// Generate TPC-H, serve it, and watch executors come and go as it is queried
+    Demo(demo::Demo),
     /// Serve SQL to beeline, JDBC, PyHive and other HiveServer2 clients
     Serve(serve::Serve),
     /// Generate TPC-H as Parquet, and print the SQL that registers it
@@ -32,6 +35,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<()> {
         match self {
+            Self::Demo(demo) => demo.run(),
             Self::Serve(serve) => serve.run(),
             Self::Tpch(tpch) => tpch.run(),
             Self::ShuffleService(service) => service.run(),
