@@ -3,6 +3,7 @@
 mod bench;
 mod binary;
 mod chaos;
+mod interop;
 mod process;
 mod python;
 mod server;
@@ -23,6 +24,9 @@ enum Task {
     Bench(bench::Bench),
     /// Run TPC-H while executors are killed, frozen and released, and check every answer
     Chaos(chaos::Chaos),
+    /// Check the server with the real programs that it must work with
+    #[command(subcommand)]
+    Interop(interop::Interop),
 }
 
 impl Task {
@@ -31,6 +35,7 @@ impl Task {
             Self::Settings => settings::write_page().await,
             Self::Bench(bench) => bench.run().await,
             Self::Chaos(chaos) => chaos.run().await,
+            Self::Interop(interop) => interop.run().await,
         }
     }
 }

@@ -85,24 +85,26 @@ fn type_info() -> Result<RecordBatch> {
         Void, Boolean, String, Binary, TinyInt, SmallInt, Int, BigInt, Float, Double, decimal, Date,
         Timestamp, Array, Map, Struct, IntervalYearMonth, IntervalDayTime,
     ];
-    Shape::new(&types)
-        .text("TYPE_NAME", |&t| Some(base_name(t)))
-        .int("DATA_TYPE", |&t| Some(jdbc_code(t)))
-        .int("PRECISION", |&t| max_precision(t))
+    let mut rows = Vec::from(types.map(|t| (base_name(t), jdbc_code(t), t)));
+    rows.extend([("CHAR", 1, String), ("VARCHAR", jdbc_code(String), String)]);
+    Shape::new(&rows)
+        .text("TYPE_NAME", |(name, ..)| Some(name))
+        .int("DATA_TYPE", |&(_, code, _)| Some(code))
+        .int("PRECISION", |&(.., t)| max_precision(t))
         .nulls(Utf8, "LITERAL_PREFIX LITERAL_SUFFIX CREATE_PARAMS")
         .short("NULLABLE", |_| NULLABLE)
-        .flag("CASE_SENSITIVE", |&t| t == String)
-        .short("SEARCHABLE", |t| match t {
+        .flag("CASE_SENSITIVE", |&(name, ..)| name == "STRING")
+        .short("SEARCHABLE", |(.., t)| match t {
             Array | Map | Struct => NOT_SEARCHABLE,
             _ => SEARCHABLE,
         })
-        .flag("UNSIGNED_ATTRIBUTE", |t| !t.is_numeric())
+        .flag("UNSIGNED_ATTRIBUTE", |(.., t)| !t.is_numeric())
         .flag("FIXED_PREC_SCALE", |_| false)
         .flag("AUTO_INCREMENT", |_| false)
         .nulls(Utf8, "LOCAL_TYPE_NAME")
         .short("MINIMUM_SCALE", |_| 0)
         .short("MAXIMUM_SCALE", |_| 0)
         .nulls(Int32, "SQL_DATA_TYPE SQL_DATETIME_SUB")
-        .int("NUM_PREC_RADIX", |&t| radix(t))
+        .int("NUM_PREC_RADIX", |&(.., t)| radix(t))
         .finish()
 }

@@ -4,6 +4,17 @@ use arrow::datatypes::{DataType, Field, IntervalUnit};
 
 use crate::SqlType;
 
+const OTHER: i32 = 1111;
+const CALENDAR_INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+
+/// A calendar interval travels as a string, but is not described as one.
+pub(super) fn column_code(data_type: &DataType) -> i32 {
+    match *data_type {
+        CALENDAR_INTERVAL => OTHER,
+        _ => jdbc_code(SqlType::of(data_type)),
+    }
+}
+
 /// The constant in `java.sql.Types`.
 pub(super) fn jdbc_code(sql_type: SqlType) -> i32 {
     match sql_type {
@@ -23,7 +34,7 @@ pub(super) fn jdbc_code(sql_type: SqlType) -> i32 {
         SqlType::Array => 2003,
         SqlType::Map => 2000,
         SqlType::Struct => 2002,
-        SqlType::IntervalYearMonth | SqlType::IntervalDayTime => 1111,
+        SqlType::IntervalYearMonth | SqlType::IntervalDayTime => OTHER,
     }
 }
 
@@ -71,7 +82,7 @@ pub(super) fn type_name(data_type: &DataType) -> String {
             format!("STRUCT<{}>", list_of(members.collect()))
         }
         Timestamp(_, None) => "TIMESTAMP_NTZ".to_owned(),
-        Interval(IntervalUnit::MonthDayNano) => "INTERVAL".to_owned(),
+        &CALENDAR_INTERVAL => "INTERVAL".to_owned(),
         other => match SqlType::of(other) {
             SqlType::Decimal { precision, scale } => format!("DECIMAL({precision},{scale})"),
             SqlType::IntervalYearMonth => "INTERVAL YEAR TO MONTH".to_owned(),
@@ -101,6 +112,7 @@ pub(super) fn column_size(data_type: &DataType) -> Option<i32> {
             .sum();
     }
     match SqlType::of(data_type) {
+        _ if *data_type == CALENDAR_INTERVAL => Some(16),
         SqlType::Void | SqlType::Boolean | SqlType::TinyInt => Some(1),
         SqlType::SmallInt => Some(2),
         SqlType::Int | SqlType::Float | SqlType::Date | SqlType::IntervalYearMonth => Some(4),
@@ -119,7 +131,7 @@ pub(super) fn column_size(data_type: &DataType) -> Option<i32> {
 pub(super) fn decimal_digits(sql_type: SqlType) -> Option<i32> {
     use SqlType::*;
     match sql_type {
-        Boolean | TinyInt | SmallInt | Int | BigInt => Some(0),
+        Boolean | Int => Some(0),
         Float => Some(7),
         Double => Some(15),
         Decimal { scale, .. } => Some(scale),

@@ -68,7 +68,7 @@ async fn fixed_answers_have_jdbcs_shapes() {
     for (listing, shape) in [
         (Listing::Catalogs, (1, 0)),
         (Listing::TableTypes, (1, 2)),
-        (Listing::TypeInfo, (18, 18)),
+        (Listing::TypeInfo, (18, 20)),
         (Listing::PrimaryKeys, (6, 0)),
         (Listing::ForeignKeys, (14, 0)),
     ] {

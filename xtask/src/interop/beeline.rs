@@ -1,0 +1,76 @@
+//! Beeline, as it comes with Spark.
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use slackwater_tpch::Row;
+
+use super::tools::{Tools, Transcript, output};
+
+/// Printed between results, to tell them apart.
+const DIVIDER: &str = "=====";
+
+fn beeline(tools: &Tools, url: &str, script: &str) -> Result<Command> {
+    let mut java = tools.java(&tools.spark_jars);
+    // It runs in a process group of its own, where touching the terminal would stop it.
+    java.args(["-Djline.terminal=none", "org.apache.hive.beeline.BeeLine"]);
+    java.args(["-u", url, "-n", "ada", "-p", "unused", "--silent=true"]);
+    java.args(["--outputformat=tsv2", "--showHeader=false", "-f"]);
+    java.arg(tools.input("beeline.sql", script)?);
+    Ok(java)
+}
+
+/// Runs statements and beeline's own commands in one session, and returns the rows of each.
+pub async fn results(tools: &Tools, url: &str, commands: &[String]) -> Result<Vec<Vec<Row>>> {
+    let line = |command: &String| {
+        let end = if command.starts_with('!') { "" } else { ";" };
+        // Beeline takes a tab for a request to complete a word, even in a file.
+        format!("{}{end}\nSELECT '{DIVIDER}';\n", command.replace('\t', " "))
+    };
+    let script: String = commands.iter().map(line).collect();
+    let printed = output(&mut beeline(tools, url, &script)?).await?;
+    let lines: Vec<_> = printed
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    let cell = |cell: &str| (cell != "NULL").then(|| cell.to_owned());
+    let row = |line: &&str| line.split('\t').map(cell).collect();
+    let mut results: Vec<Vec<Row>> = (lines.split(|&line| line == DIVIDER))
+        .map(|lines| lines.iter().map(row).collect())
+        .collect();
+    results.pop();
+    ensure!(
+        results.len() == commands.len(),
+        "results are missing:\n{printed}"
+    );
+    Ok(results)
+}
+
+pub async fn check_commands(tools: &Tools, url: &str) -> Result<()> {
+    let cases = [
+        ("SELECT current_user()", "ada"),
+        ("SELECT n_name FROM nation WHERE n_nationkey = 7", "GERMANY"),
+        ("SHOW TABLES", "partsupp"),
+        ("DESCRIBE lineitem", "decimal(15,2)"),
+        ("!tables", "supplier"),
+        ("!columns region", "r_comment"),
+        ("!typeinfo", "TIMESTAMP"),
+    ];
+    let results = results(tools, url, &cases.map(|(command, _)| command.to_owned())).await?;
+    for ((command, wanted), rows) in cases.iter().zip(results) {
+        let found = rows.iter().flatten().flatten().any(|cell| cell == wanted);
+        ensure!(found, "`{command}` did not show {wanted}: {rows:?}");
+    }
+    Ok(())
+}
+
+pub async fn check_error(tools: &Tools, url: &str) -> Result<()> {
+    let run = Transcript::of(&mut beeline(tools, url, "SELECT * FROM nope;\n")?).await?;
+    let named = ["[TABLE_OR_VIEW_NOT_FOUND]", "state=42P01"].map(|part| run.stderr.contains(part));
+    ensure!(
+        !run.succeeded && named == [true; 2],
+        "it said: {}",
+        run.stderr
+    );
+    Ok(())
+}
