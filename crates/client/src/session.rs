@@ -32,8 +32,10 @@ impl Session {
             // The progress bar moves each time a poll returns.
             url = url.with_default_setting("hive.server2.long.polling.timeout", "200ms");
         }
+        let mut client = Client::open(url).await.map_err(disarm)?;
+        show_log(client.opening_log().await);
         Ok(Self {
-            client: Client::open(url).await.map_err(disarm)?,
+            client,
             format,
             stdout: tokio::io::stdout(),
             interrupts: signal(SignalKind::interrupt())?,
@@ -73,6 +75,9 @@ impl Session {
             let operation = started.insert(self.client.start(sql).await?);
             let printed = print_result(&mut self.client, operation, self.format, &mut self.stdout);
             let printed = printed.await;
+            if logs_notices(sql) {
+                show_log(self.client.logs(operation).await);
+            }
             let closed = self.client.close_operation(operation).await;
             let rows = printed?;
             closed?;
@@ -124,7 +129,6 @@ async fn print_result(
     let bar = Bar::new();
     let ended = client.watch(operation, |status| bar.show(status)).await;
     drop(bar);
-    show_warnings(client, operation).await;
     ended?;
     let columns = client.result_columns(operation).await?;
     let mut printer = format.printer(&columns);
@@ -149,14 +153,21 @@ async fn print_result(
     }
 }
 
+/// The log of these says what had no effect. A query's only repeats the progress bar.
+fn logs_notices(sql: &str) -> bool {
+    let verb = sql
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .next()
+        .unwrap_or_default();
+    ["SET", "RESET", "EXPLAIN"]
+        .iter()
+        .any(|known| verb.eq_ignore_ascii_case(known))
+}
+
 /// Not every server keeps a log, so failing to read one is no error.
-async fn show_warnings(client: &mut Client, operation: &Operation) {
-    let lines = client.logs(operation).await.unwrap_or_default();
-    for warning in lines.iter().filter_map(|line| line.strip_prefix("WARN")) {
-        note(&format!(
-            "warning: {}",
-            warning.trim_start_matches([' ', ':'])
-        ));
+fn show_log(lines: Result<Vec<String>, ClientError>) {
+    for line in lines.unwrap_or_default() {
+        note(&format!("note: {line}"));
     }
 }
 

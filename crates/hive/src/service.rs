@@ -202,6 +202,8 @@ pub enum TableKind {
 pub struct TableColumn {
     pub name: String,
     pub data_type: DataType,
+    /// `varchar(5)` or `char(5)`, for a string column that was declared so.
+    pub declared_type: Option<String>,
     pub nullable: bool,
     pub comment: Option<String>,
 }

@@ -53,6 +53,7 @@ fn convert(table: Table) -> (hive::Table, Vec<hive::TableColumn>) {
     let columns = table.columns.into_iter().map(|column| hive::TableColumn {
         name: column.name,
         data_type: column.data_type,
+        declared_type: column.declared_type,
         nullable: true,
         comment: column.comment,
     });

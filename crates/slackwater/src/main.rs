@@ -24,6 +24,8 @@ enum Command {
     Demo(demo::Demo),
     /// Serve SQL to beeline, JDBC, PyHive and other HiveServer2 clients
     Serve(serve::Serve),
+    /// Run SQL on a server, from a script or at a prompt
+    Sql(slackwater_client::Options),
     /// Generate TPC-H as Parquet, and print the SQL that registers it
     Tpch(tpch::Tpch),
     /// Serve the shuffle files of every engine on this machine, so that they outlive executors
@@ -37,6 +39,7 @@ impl Command {
         match self {
             Self::Demo(demo) => demo.run(),
             Self::Serve(serve) => serve.run(),
+            Self::Sql(options) => block_on(slackwater_client::run(options)),
             Self::Tpch(tpch) => tpch.run(),
             Self::ShuffleService(service) => service.run(),
             Self::Executor(executor) => executor.run(),

@@ -184,6 +184,17 @@ impl Client {
             .collect())
     }
 
+    /// What the server had to say about opening the session, such as settings without effect. The
+    /// protocol has no place for that but the log of the first operation.
+    pub async fn opening_log(&mut self) -> Result<Vec<String>> {
+        let session = self.session.clone();
+        let operation = self
+            .begin(Listing::Catalogs.method(), TSessionReq { session })
+            .await?;
+        let lines = self.logs(&operation).await;
+        self.close_operation(&operation).await.and(lines)
+    }
+
     async fn fetch_results(
         &mut self,
         operation: &Operation,

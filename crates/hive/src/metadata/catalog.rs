@@ -4,7 +4,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::DataType::{Int8, Int16, Int32, Utf8};
 
 use super::shape::Shape;
-use super::types::{column_code, column_size, decimal_digits, radix, type_name};
+use super::types::{column_code, column_size, column_type_name, decimal_digits, radix};
 use crate::{Function, Pattern, Result, SqlType, Table, TableColumn, TableKind};
 
 impl TableKind {
@@ -74,8 +74,8 @@ pub(crate) fn columns(
         .text("TABLE_SCHEM", |row| row.table.schema.as_ref())
         .text("TABLE_NAME", |row| Some(&row.table.name))
         .text("COLUMN_NAME", |row| Some(&row.column.name))
-        .int("DATA_TYPE", |row| Some(column_code(&row.column.data_type)))
-        .text("TYPE_NAME", |row| Some(type_name(&row.column.data_type)))
+        .int("DATA_TYPE", |row| Some(column_code(row.column)))
+        .text("TYPE_NAME", |row| Some(column_type_name(row.column)))
         .int("COLUMN_SIZE", |row| column_size(&row.column.data_type))
         .nulls(Int8, "BUFFER_LENGTH")
         .int("DECIMAL_DIGITS", |row| decimal_digits(row.sql_type))

@@ -4,7 +4,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::DataType::{Int32, Utf8};
 
 use super::shape::Shape;
-use super::types::{base_name, jdbc_code, max_precision, radix};
+use super::types::{CHAR, base_name, jdbc_code, max_precision, radix};
 use crate::protocol::TOperationType;
 use crate::{Result, SqlType, TableKind};
 
@@ -86,7 +86,10 @@ fn type_info() -> Result<RecordBatch> {
         Timestamp, Array, Map, Struct, IntervalYearMonth, IntervalDayTime,
     ];
     let mut rows = Vec::from(types.map(|t| (base_name(t), jdbc_code(t), t)));
-    rows.extend([("CHAR", 1, String), ("VARCHAR", jdbc_code(String), String)]);
+    rows.extend([
+        ("CHAR", CHAR, String),
+        ("VARCHAR", jdbc_code(String), String),
+    ]);
     Shape::new(&rows)
         .text("TYPE_NAME", |(name, ..)| Some(name))
         .int("DATA_TYPE", |&(_, code, _)| Some(code))

@@ -2,16 +2,25 @@
 
 use arrow::datatypes::{DataType, Field, IntervalUnit};
 
-use crate::SqlType;
+use crate::{SqlType, TableColumn};
 
+pub(super) const CHAR: i32 = 1;
 const OTHER: i32 = 1111;
 const CALENDAR_INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
-/// A calendar interval travels as a string, but is not described as one.
-pub(super) fn column_code(data_type: &DataType) -> i32 {
-    match *data_type {
-        CALENDAR_INTERVAL => OTHER,
-        _ => jdbc_code(SqlType::of(data_type)),
+/// Some types travel as strings, but are not described as such.
+pub(super) fn column_code(column: &TableColumn) -> i32 {
+    match (&column.data_type, &column.declared_type) {
+        (&CALENDAR_INTERVAL, _) => OTHER,
+        (_, Some(declared)) if declared.starts_with("char") => CHAR,
+        (data_type, _) => jdbc_code(SqlType::of(data_type)),
+    }
+}
+
+pub(super) fn column_type_name(column: &TableColumn) -> String {
+    match &column.declared_type {
+        Some(declared) => declared.to_uppercase(),
+        None => type_name(&column.data_type),
     }
 }
 
@@ -63,7 +72,7 @@ pub(super) fn base_name(sql_type: SqlType) -> &'static str {
 }
 
 /// The type as Spark writes it in SQL: `MAP<STRING, DECIMAL(10,2)>`.
-pub(super) fn type_name(data_type: &DataType) -> String {
+fn type_name(data_type: &DataType) -> String {
     use DataType::*;
     let list_of = |names: Vec<String>| names.join(", ");
     match data_type {

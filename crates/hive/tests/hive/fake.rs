@@ -337,6 +337,7 @@ impl Service for Fake {
         .map(|(name, data_type)| TableColumn {
             name: name.to_owned(),
             data_type,
+            declared_type: None,
             nullable: true,
             comment: Some(format!("the {name}")),
         });

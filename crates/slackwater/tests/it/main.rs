@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod caching;
+mod client;
 mod commands;
 mod harness;
 mod lifecycle;
