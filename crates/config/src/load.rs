@@ -186,18 +186,8 @@ fn apply(defaults: &mut Defaults, property: &Property) -> Result<Option<Notice>,
         .strip_prefix("___")
         .and_then(|rest| rest.split_once("___."))
     else {
-        // Repeats of one name are gone, so an earlier value was given under another of the key's names.
-        let earlier = defaults
-            .config
-            .entry(name)
-            .filter(|earlier| earlier.value != value.trim());
-        let displaced = earlier
-            .filter(|_| *origin != Origin::CommandLine)
-            .map(|earlier| Notice::displaces(name, origin, &earlier.origin));
-        return Ok(defaults
-            .config
-            .set(name, value, origin.clone())?
-            .or(displaced));
+        let doubt = doubt(&defaults.config, property);
+        return Ok(defaults.config.set(name, value, origin.clone())?.or(doubt));
     };
     if keys::find(key).is_some_and(|setting| setting.scope != Scope::Session) {
         return Ok(Some(Notice::not_per_user(name, origin)));
@@ -207,6 +197,29 @@ fn apply(defaults: &mut Defaults, property: &Property) -> Result<Option<Notice>,
         .entry(user.to_owned())
         .or_default()
         .set(key, value, origin.clone())
+}
+
+/// A likely mistake in a line of a file, even if its value is valid.
+fn doubt(
+    config: &Config,
+    Property {
+        name,
+        value,
+        origin,
+    }: &Property,
+) -> Option<Notice> {
+    if *origin == Origin::CommandLine || keys::find(name).is_none() {
+        return None;
+    }
+    if value.starts_with(['"', '\'']) || value.split_whitespace().any(|word| word.starts_with('#'))
+    {
+        return Some(Notice::literal(name, origin));
+    }
+    // Repeats of one name are gone, so an earlier value was given under another of the key's names.
+    let earlier = config
+        .entry(name)
+        .filter(|earlier| earlier.value != value.trim())?;
+    Some(Notice::displaces(name, origin, &earlier.origin))
 }
 
 fn unreadable(path: &Path, error: &std::io::Error) -> ConfigError {

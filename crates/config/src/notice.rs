@@ -8,7 +8,7 @@ const PREFIXES: [&str; 3] = ["spark.", "kyuubi.", "slackwater."];
 /// Past this many edits, a suggestion misleads more often than it helps.
 const MAX_TYPOS: usize = 3;
 
-/// Says that something which was set has no effect, and what to do about it. It never holds the value.
+/// Says that a key has no effect, or not the one that was meant, and what to do about it. It never holds the value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {
     key: String,
@@ -21,6 +21,8 @@ enum Reason {
     Inert(Inert),
     /// The key is another name of one that was set there.
     Displaces(Origin),
+    /// The value has quotes or a comment, which are part of it.
+    Literal,
     Unknown {
         nearest: Option<&'static str>,
     },
@@ -42,6 +44,10 @@ impl Notice {
 
     pub(crate) fn displaces(key: &str, origin: &Origin, earlier: &Origin) -> Self {
         Self::new(key, origin, Reason::Displaces(earlier.clone()))
+    }
+
+    pub(crate) fn literal(key: &str, origin: &Origin) -> Self {
+        Self::new(key, origin, Reason::Literal)
     }
 
     pub(crate) fn not_per_user(key: &str, origin: &Origin) -> Self {
@@ -81,6 +87,7 @@ impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {} ", self.origin, self.key.escape_debug())?;
         match &self.reason {
+Reason::Literal => f.write_str("takes quotes and # as part of its value: remove them unless they are"),
  Reason::Displaces(earlier) => write!(f, "is the same setting as the key at {earlier}, whose value it replaces: keep one"),
             Reason::Inert(inert) => write!(f, "has no effect: {}", inert.advice()),
             Reason::Unknown { nearest: Some(name) } => {

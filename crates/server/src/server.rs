@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use futures::FutureExt;
 use slackwater_config::{Config, Defaults, Key, keys};
 use slackwater_engine::EngineStatus;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
@@ -24,6 +24,8 @@ use crate::workers::Workers;
 /// While draining, a result that was used this recently counts as still being fetched.
 const FETCH_PAUSE: Duration = Duration::from_secs(1);
 const DRAIN_CHECK: Duration = Duration::from_millis(20);
+/// With the usual 128, part of a burst of connections would wait a second for a retry.
+const BACKLOG: u32 = 4096;
 
 pub struct ServerOptions {
     /// The settings, ports included. A [`Config`] converts with `into()`.
@@ -50,8 +52,8 @@ impl Server {
         let config = &options.defaults.config;
         let authenticator = Authenticator::new(config)?;
         let host = access::bind_address(config).await?;
-        let thrift = bind(host, config, &keys::PORT, "--port").await?;
-        let web = bind(host, config, &keys::HTTP_PORT, "--http-port").await?;
+        let thrift = bind(host, config, &keys::PORT, "--port")?;
+        let web = bind(host, config, &keys::HTTP_PORT, "--http-port")?;
         let (address, http_address) = (thrift.local_addr()?, web.local_addr()?);
         let data_dir = DataDir::open(&options.data_dir)?;
 
@@ -123,10 +125,19 @@ impl Server {
     }
 }
 
-async fn bind(host: IpAddr, config: &Config, port: &Key<u16>, flag: &str) -> Result<TcpListener> {
+fn bind(host: IpAddr, config: &Config, port: &Key<u16>, flag: &str) -> Result<TcpListener> {
     let address = SocketAddr::new(host, config.get(port));
-    TcpListener::bind(address)
-        .await
+    let listen = || {
+        let socket = if host.is_ipv4() {
+            TcpSocket::new_v4()
+        } else {
+            TcpSocket::new_v6()
+        }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    listen()
         .with_context(|| format!("cannot listen on {address} (choose another port with {flag})"))
 }
 

@@ -87,3 +87,56 @@ fn internal_error(panic: &(dyn Any + Send)) -> Error {
         format!("The statement ran into a fault in the server: {cause}"),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_fails_only_its_own_work() {
+        let workers = Workers::start().unwrap();
+        let error = workers
+            .run::<()>(async { panic!("out of cheese") })
+            .await
+            .unwrap_err();
+        assert!(
+            error.message.starts_with("[INTERNAL_ERROR]")
+                && error.message.ends_with("out of cheese")
+        );
+        assert_eq!(workers.run(async { Ok(1) }).await, Ok(1));
+    }
+
+    #[tokio::test]
+    async fn work_that_never_yields_delays_no_other() {
+        let workers = Workers::start().unwrap();
+        let (releases, blocked): (Vec<_>, Vec<_>) = (0..64).map(|_| mpsc::channel::<()>()).unzip();
+        let stuck = blocked
+            .into_iter()
+            .map(|blocked| workers.run(async move { Ok(blocked.recv()) }));
+        let release = workers.run(async move {
+            drop(releases);
+            Ok(())
+        });
+        let (stuck, released) = futures::join!(futures::future::try_join_all(stuck), release);
+        assert_eq!((stuck.unwrap().len(), released), (64, Ok(())));
+    }
+
+    #[tokio::test]
+    async fn dropping_the_future_drops_the_work() {
+        let workers = Workers::start().unwrap();
+        let (held, dropped) = oneshot::channel::<()>();
+        let (start, started) = oneshot::channel();
+        let work = workers.run::<()>(async move {
+            let _held = held;
+            start.send(()).unwrap();
+            std::future::pending().await
+        });
+        tokio::select! {
+            _ = work => panic!("the work cannot end"),
+            _ = started => {}
+        }
+        assert!(dropped.await.is_err());
+    }
+}

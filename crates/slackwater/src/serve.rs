@@ -4,6 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use slackwater_config::{Loaded, Sources, keys};
 use slackwater_server::{Server, ServerOptions};
 use tokio::signal::unix::{SignalKind, signal};
@@ -36,6 +37,7 @@ impl Serve {
     pub fn run(self) -> Result<()> {
         crate::init_logs("warn,slackwater=info");
         let options = self.options()?;
+        raise_file_limit();
         crate::block_on(serve(options))
     }
 
@@ -59,6 +61,20 @@ impl Serve {
                 .collect(),
             program: env::current_exe().context("cannot find this program's own path")?,
         })
+    }
+}
+
+/// Each connection and each spooled result takes a descriptor, and the usual soft limit is 1024.
+fn raise_file_limit() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    if let Err(error) = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: maximum,
+            maximum,
+        },
+    ) {
+        tracing::debug!("cannot raise the limit on open files: {error}");
     }
 }
 

@@ -95,6 +95,14 @@ fn nothing_is_ignored_in_silence() {
 }
 
 #[test]
+fn a_comment_after_a_path_is_part_of_it_and_gets_a_notice() {
+    let notices = load(b"spark.sql.warehouse.dir /data # ours", "", &[])
+        .unwrap()
+        .notices;
+    assert!(notices[0].contains("takes quotes and # as part of its value"));
+}
+
+#[test]
 fn a_user_line_applies_to_that_user_alone() {
     let kyuubi = "___ann___.spark.sql.ansi.enabled=false\n___ann___.spark.executor.cores=9";
     let Loaded { defaults, notices } = load(b"", kyuubi, &[]).unwrap();

@@ -43,3 +43,24 @@ impl Log {
         lines
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_log_keeps_its_latest_lines() {
+        let mut log = Log::default();
+        (0..MAX_LINES + 5).for_each(|number| log.push(&number.to_string()));
+        assert_eq!(log.fetch(Orientation::Next, 2), ["5", "6"]);
+        assert_eq!(
+            log.fetch(Orientation::Next, usize::MAX).len(),
+            MAX_LINES - 2
+        );
+        assert!(log.fetch(Orientation::Next, 1).is_empty());
+        assert_eq!(log.fetch(Orientation::First, 1), ["5"]);
+
+        log.push(&"€".repeat(MAX_LINE_BYTES));
+        assert!(log.lines.back().unwrap().len() <= MAX_LINE_BYTES + "...".len());
+    }
+}

@@ -18,6 +18,7 @@ use crate::error;
 
 /// The most settings, and the most temporary views, that one session may hold.
 pub(crate) const MAX_NAMES: usize = 10_000;
+const MAX_LOGGED_NOTICES: usize = 20;
 
 /// What statements can change. Each statement works on a copy, which is cheap.
 #[derive(Clone)]
@@ -71,6 +72,10 @@ impl Session {
             &Origin::Connection,
             &identity,
         )?;
+        // Many clients never read an operation's log.
+        for notice in notices.iter().take(MAX_LOGGED_NOTICES) {
+            tracing::info!(user = ?identity.user, "{notice}");
+        }
         Ok(Self {
             handle: SessionHandle::random(),
             identity,

@@ -89,3 +89,58 @@ fn permitted_key<'a>(config: &Config, name: &'a str, who: &Identity) -> Result<&
     }
     Ok(key)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn connect(pairs: &[(&str, &str)], is_administrator: bool) -> Result<(Config, Vec<String>)> {
+        let map = pairs
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect();
+        let who = Identity {
+            user: "ann".to_owned(),
+            is_administrator,
+        };
+        let mut config = Config::default();
+        let lines = set_all(&mut config, &map, &Origin::Connection, &who)?;
+        Ok((config, lines))
+    }
+
+    #[test]
+    fn every_form_of_a_key_takes_effect() {
+        let pairs = [
+            ("spark.sql.ansi.enabled", "false"),
+            ("spark.sql.shuffle.partitions", "1"),
+            ("set:hiveconf:spark.sql.shuffle.partitions", "2"),
+            ("set:hivevar:a", "3"),
+            ("set:b", "4"),
+            ("use:database", "shop"),
+            ("kyuubi.client.ipAddress", "127.0.0.1"),
+        ];
+        let (config, lines) = connect(&pairs, false).unwrap();
+        let values: Vec<_> = config
+            .entries()
+            .map(|(key, entry)| format!("{key}={}", entry.value))
+            .collect();
+        assert_eq!(
+            values,
+            [
+                "a=3",
+                "b=4",
+                "spark.sql.ansi.enabled=false",
+                "spark.sql.shuffle.partitions=2"
+            ]
+        );
+        assert!(lines.is_empty());
+    }
+
+    #[test]
+    fn some_keys_are_for_administrators_and_the_environment_for_nobody() {
+        let inline_limit = [("set:hivevar:slackwater.inline.maxBytes", "1g")];
+        assert!(connect(&inline_limit, true).is_ok());
+        assert!(connect(&inline_limit, false).is_err());
+        assert!(connect(&[("set:env:PATH", "/")], true).is_err());
+    }
+}
