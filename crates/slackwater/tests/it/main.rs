@@ -5,6 +5,7 @@
 mod caching;
 mod client;
 mod commands;
+mod demo;
 mod harness;
 mod lifecycle;
 mod operations;
