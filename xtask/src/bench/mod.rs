@@ -78,6 +78,13 @@ impl Plan {
         self.0.iter().any(|(chosen, _)| *chosen == scenario)
     }
 
+    fn at(&self, scale: Scale) -> Option<&Dataset> {
+        self.0
+            .iter()
+            .flat_map(|(_, data)| data)
+            .find(|data| data.scale() == scale)
+    }
+
     fn data(&self, scenario: Scenario) -> Option<&Dataset> {
         let (_, data) = self.0.iter().find(|(chosen, _)| *chosen == scenario)?;
         data.as_ref()
@@ -90,8 +97,14 @@ impl Bench {
         let binary = self.binary.or_build(&workspace, Profile::Release).await?;
         let mut plan = Plan(Vec::new());
         for scenario in self.chosen() {
-            let data = match scenario.usual_scale() {
-                Some(usual) => Some(binary.tpch(&workspace, self.scale.unwrap_or(usual)).await?),
+            let scale = scenario
+                .usual_scale()
+                .map(|usual| self.scale.unwrap_or(usual));
+            let data = match scale {
+                Some(scale) => Some(match plan.at(scale) {
+                    Some(data) => data.clone(),
+                    None => binary.tpch(&workspace, scale).await?,
+                }),
                 None => None,
             };
             plan.0.push((scenario, data));
