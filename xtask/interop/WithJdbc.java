@@ -59,6 +59,8 @@ public class WithJdbc {
       String[] cells = line.split("\t");
       check("type of " + cells[0], firstUrl, c -> type(c, cells[0], cells[1], cells[2]));
     }
+    // Hive JDBC 4 leaves a thread running.
+    System.exit(0);
   }
 
   static void check(String name, String url, Check check) {
@@ -110,7 +112,8 @@ public class WithJdbc {
 
   static void logsAndCancel(Connection connection) throws Exception {
     HiveStatement statement = (HiveStatement) connection.createStatement();
-    FutureTask<SQLException> running = new FutureTask<>(() -> failure(() -> statement.execute(ENDLESS)));
+    FutureTask<SQLException> running =
+        new FutureTask<>(() -> failure(() -> statement.execute(ENDLESS)));
     new Thread(running).start();
     while (!running.isDone() && statement.getQueryLog().isEmpty()) {
       Thread.sleep(50);
@@ -133,8 +136,9 @@ public class WithJdbc {
         rows(metadata.getTables(null, "default", "%ion", null), "TABLE_NAME", "TABLE_TYPE"),
         List.of("nation|TABLE", "region|TABLE"));
     query(connection, "CREATE TEMPORARY VIEW mine AS SELECT 1");
+    String[] views = {"VIEW"};
     expect(
-        rows(metadata.getTables(null, "%", "%", new String[] {"VIEW"}), "TABLE_SCHEM", "TABLE_NAME"),
+        rows(metadata.getTables(null, "%", "%", views), "TABLE_SCHEM", "TABLE_NAME"),
         List.of("null|mine"));
     ResultSet columns = metadata.getColumns(null, null, "orders", "o\\_totalprice");
     expect(

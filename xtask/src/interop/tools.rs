@@ -24,7 +24,7 @@ const PYTHON_PACKAGES: [&str; 6] = [
 ];
 
 /// Only a client that hangs takes this long.
-const CLIENT_TIMEOUT: Duration = Duration::from_secs(900);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Tools {
     venv: Venv,
