@@ -185,7 +185,7 @@ impl fmt::Display for Report<'_> {
         let Resources { cores, memory } = self.resources;
         writeln!(
             f,
-            "- Executor, where a scenario sizes it: {cores} cores, {memory}."
+            "- Executor of Spark, and of slackwater in `cold-query` and `tpch`: {cores} cores, {memory}."
         )?;
         writeln!(f, "- Machine: {}.", machine())?;
         let arguments: Vec<_> = std::env::args().skip(1).collect();

@@ -102,6 +102,12 @@ impl Trial<'_> {
             let (mut repeats, mut waits) = (Repeats::new(3, 30), Vec::new());
             loop {
                 self.time(&mut connection, data, SHIPPING_PRIORITY).await?;
+                if server.executor_counter()() == 0 {
+                    self.announce(
+                        "Q3 needed no executor at this scale, so there is no wait to time",
+                    );
+                    break;
+                }
                 waits.push(server.wait_for_executors(0, PATIENCE).await);
                 if !repeats.again() {
                     break;
