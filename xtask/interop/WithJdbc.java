@@ -48,6 +48,7 @@ public class WithJdbc {
       check(name + " session", url, WithJdbc::session);
       check(name + " paging", url, WithJdbc::paging);
       check(name + " errors", url, WithJdbc::errors);
+      check(name + " missing database", url, unused -> missingDatabase(url));
       check(name + " logs and cancel", url, WithJdbc::logsAndCancel);
       check(name + " timeout", url, WithJdbc::timeout);
       check(name + " catalog metadata", url, WithJdbc::catalogMetadata);
@@ -63,8 +64,12 @@ public class WithJdbc {
     System.exit(0);
   }
 
+  static Connection connect(String url) throws SQLException {
+    return DriverManager.getConnection(url + SETTINGS, "ada", "unused");
+  }
+
   static void check(String name, String url, Check check) {
-    try (Connection connection = DriverManager.getConnection(url + SETTINGS, "ada", "unused")) {
+    try (Connection connection = connect(url)) {
       check.run(connection);
     } catch (Exception | AssertionError error) {
       OUT.println("FAILED " + name + ": " + error.toString().replace('\n', ' '));
@@ -75,7 +80,10 @@ public class WithJdbc {
 
   static void session(Connection connection) throws SQLException {
     expect(connection.isValid(10), true);
-    connection.setClientInfo("ApplicationName", "interop");
+    // Older drivers refuse this without asking the server.
+    if (connection.getMetaData().getDriverMajorVersion() >= 4) {
+      connection.setClientInfo("ApplicationName", "interop");
+    }
     expect(connection.getSchema(), "default");
     expect(query(connection, "SELECT current_user(), ${answer}"), List.of("ada|42"));
     String sql = "SELECT r_regionkey FROM region WHERE r_name = ?";
@@ -105,8 +113,10 @@ public class WithJdbc {
     expect(missing.getSQLState(), "42P01");
     expect(missing.getMessage().contains("[TABLE_OR_VIEW_NOT_FOUND]"), true);
     expect(query(connection, "SELECT 1"), List.of("1"));
-    String url = connection.getMetaData().getURL().replace("/default", "/nope");
-    SQLException refused = failure(() -> DriverManager.getConnection(url, "ada", "unused"));
+  }
+
+  static void missingDatabase(String url) {
+    SQLException refused = failure(() -> connect(url.replace("/default", "/nope")));
     expect(refused.getMessage().contains("SCHEMA_NOT_FOUND"), true);
   }
 

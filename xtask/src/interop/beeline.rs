@@ -10,25 +10,24 @@ use super::tools::{Tools, Transcript, output};
 /// Printed between results, to tell them apart.
 const DIVIDER: &str = "=====";
 
-fn beeline(tools: &Tools, url: &str, script: &str) -> Result<Command> {
+/// Commands go by `-e`: with `-f`, it mixes its prompts into the results.
+fn beeline<'a>(tools: &Tools, url: &str, commands: impl IntoIterator<Item = &'a str>) -> Command {
     let mut java = tools.java(&tools.spark_jars);
     // It runs in a process group of its own, where touching the terminal would stop it.
     java.args(["-Djline.terminal=none", "org.apache.hive.beeline.BeeLine"]);
     java.args(["-u", url, "-n", "ada", "-p", "unused", "--silent=true"]);
-    java.args(["--outputformat=tsv2", "--showHeader=false", "-f"]);
-    java.arg(tools.input("beeline.sql", script)?);
-    Ok(java)
+    java.args(["--outputformat=tsv2", "--showHeader=false"]);
+    java.args(commands.into_iter().flat_map(|command| ["-e", command]));
+    java
 }
 
 /// Runs statements and beeline's own commands in one session, and returns the rows of each.
 pub async fn results(tools: &Tools, url: &str, commands: &[String]) -> Result<Vec<Vec<Row>>> {
-    let line = |command: &String| {
-        let end = if command.starts_with('!') { "" } else { ";" };
-        // Beeline takes a tab for a request to complete a word, even in a file.
-        format!("{}{end}\nSELECT '{DIVIDER}';\n", command.replace('\t', " "))
-    };
-    let script: String = commands.iter().map(line).collect();
-    let printed = output(&mut beeline(tools, url, &script)?).await?;
+    let divide = format!("SELECT '{DIVIDER}'");
+    let divided = commands
+        .iter()
+        .flat_map(|command| [command.as_str(), &divide]);
+    let printed = output(&mut beeline(tools, url, divided)).await?;
     let lines: Vec<_> = printed
         .lines()
         .filter(|line| !line.trim().is_empty())
@@ -65,7 +64,7 @@ pub async fn check_commands(tools: &Tools, url: &str) -> Result<()> {
 }
 
 pub async fn check_error(tools: &Tools, url: &str) -> Result<()> {
-    let run = Transcript::of(&mut beeline(tools, url, "SELECT * FROM nope;\n")?).await?;
+    let run = Transcript::of(&mut beeline(tools, url, ["SELECT * FROM nope"])).await?;
     let named = ["[TABLE_OR_VIEW_NOT_FOUND]", "state=42P01"].map(|part| run.stderr.contains(part));
     ensure!(
         !run.succeeded && named == [true; 2],
