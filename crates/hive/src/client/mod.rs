@@ -3,6 +3,7 @@
 mod channel;
 mod error;
 mod http;
+mod metadata;
 mod session;
 mod url;
 mod value;

@@ -7,9 +7,9 @@ use super::value::decode_rows;
 use super::{ClientError, Column, JdbcUrl, QueryResult, Row};
 use crate::protocol::*;
 use crate::thrift::{DecodeError, Wire};
-use crate::{Execute, Listing, Mode, Orientation, Product, State, Status};
+use crate::{Execute, Listing, Mode, Orientation, State, Status};
 
-type Result<T> = std::result::Result<T, ClientError>;
+pub(super) type Result<T> = std::result::Result<T, ClientError>;
 
 const FETCH_SIZE: usize = 10_000;
 
@@ -18,8 +18,8 @@ const FETCH_SIZE: usize = 10_000;
 /// The future of a call may be dropped. The next call on a binary transport then waits for the
 /// server to finish the abandoned one, so cancel through a [`Client::second_connection`].
 pub struct Client {
-    channel: Channel,
-    session: TSessionHandle,
+    pub(super) channel: Channel,
+    pub(super) session: TSessionHandle,
 }
 
 /// A statement or a metadata result on the server.
@@ -227,96 +227,12 @@ impl Client {
             .map(drop)
     }
 
-    async fn begin(&mut self, method: &str, request: impl Wire) -> Result<Operation> {
+    pub(super) async fn begin(&mut self, method: &str, request: impl Wire) -> Result<Operation> {
         let reply: TOperationResp = self.channel.call(method, request).await?;
         required(reply.operation, "the operation handle").map(Operation)
     }
 }
 
-/// Metadata calls. Their arguments are JDBC patterns, in which `%` matches everything.
-impl Client {
-    pub async fn product(&mut self) -> Result<Product> {
-        Ok(Product {
-            name: self.info(TGetInfoType::DBMS_NAME).await?,
-            version: self.info(TGetInfoType::DBMS_VER).await?,
-        })
-    }
-
-    async fn info(&mut self, info_type: TGetInfoType) -> Result<String> {
-        let session = self.session.clone();
-        let request = TGetInfoReq { session, info_type };
-        match self
-            .channel
-            .call::<TGetInfoResp>("GetInfo", request)
-            .await?
-            .value
-        {
-            TGetInfoValue::String(text) => Ok(text),
-            _ => required(None, "the text of GetInfo"),
-        }
-    }
-
-    pub async fn schemas(&mut self, schema: &str) -> Result<QueryResult> {
-        let request = TSearchReq {
-            session: self.session.clone(),
-            schema: Some(schema.to_owned()),
-            name: None,
-        };
-        self.metadata("GetSchemas", request).await
-    }
-
-    /// `kinds` may hold `TABLE` and `VIEW`; none means both.
-    pub async fn tables(
-        &mut self,
-        schema: &str,
-        table: &str,
-        kinds: &[&str],
-    ) -> Result<QueryResult> {
-        let request = TGetTablesReq {
-            session: self.session.clone(),
-            schema: Some(schema.to_owned()),
-            table: Some(table.to_owned()),
-            table_types: Some(kinds.iter().map(ToString::to_string).collect()),
-        };
-        self.metadata("GetTables", request).await
-    }
-
-    pub async fn columns(
-        &mut self,
-        schema: &str,
-        table: &str,
-        column: &str,
-    ) -> Result<QueryResult> {
-        let request = TGetColumnsReq {
-            session: self.session.clone(),
-            schema: Some(schema.to_owned()),
-            table: Some(table.to_owned()),
-            column: Some(column.to_owned()),
-        };
-        self.metadata("GetColumns", request).await
-    }
-
-    pub async fn functions(&mut self, name: &str) -> Result<QueryResult> {
-        let request = TSearchReq {
-            session: self.session.clone(),
-            schema: None,
-            name: Some(name.to_owned()),
-        };
-        self.metadata("GetFunctions", request).await
-    }
-
-    pub async fn list(&mut self, listing: Listing) -> Result<QueryResult> {
-        let session = self.session.clone();
-        self.metadata(listing.method(), TSessionReq { session })
-            .await
-    }
-
-    async fn metadata(&mut self, method: &str, request: impl Wire) -> Result<QueryResult> {
-        let operation = self.begin(method, request).await?;
-        self.collect(&operation).await
-    }
-}
-
-fn required<T>(field: Option<T>, name: &'static str) -> Result<T> {
+pub(super) fn required<T>(field: Option<T>, name: &'static str) -> Result<T> {
     Ok(field.ok_or(DecodeError::Missing(name))?)
 }

@@ -82,7 +82,7 @@ async fn a_result_of_many_pages_is_one_json_array() {
 async fn a_reader_that_leaves_is_no_error_and_skips_no_statement() {
     let server = TestServer::start(&[]).await;
     let mut client = server.connect_with_numbers().await;
-    let script = "SELECT n, n, n FROM numbers; SELECT 1; CREATE DATABASE afterwards";
+    let script = "SELECT n, -n FROM numbers; SELECT 1; CREATE DATABASE afterwards";
     let mut child = sql(&server.url(""), &["-e", script]).spawn().unwrap();
     child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
     assert_eq!(finish(child), (Some(0), String::new(), String::new()));
