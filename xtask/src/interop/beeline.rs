@@ -10,7 +10,6 @@ use super::tools::{Tools, Transcript, output};
 /// Printed between results, to tell them apart.
 const DIVIDER: &str = "=====";
 
-/// Commands go by `-e`: with `-f`, it mixes its prompts into the results.
 fn beeline<'a>(tools: &Tools, url: &str, commands: impl IntoIterator<Item = &'a str>) -> Command {
     let mut java = tools.java(&tools.spark_jars);
     // It runs in a process group of its own, where touching the terminal would stop it.
@@ -30,6 +29,7 @@ pub async fn results(tools: &Tools, url: &str, commands: &[String]) -> Result<Ve
     let printed = output(&mut beeline(tools, url, divided)).await?;
     let lines: Vec<_> = printed
         .lines()
+        .map(without_prompts)
         .filter(|line| !line.trim().is_empty())
         .collect();
     let cell = |cell: &str| (cell != "NULL").then(|| cell.to_owned());
@@ -43,6 +43,16 @@ pub async fn results(tools: &Tools, url: &str, commands: &[String]) -> Result<Ve
         "results are missing:\n{printed}"
     );
     Ok(results)
+}
+
+/// Even when silent, beeline prints a prompt for each command, in front of its first row.
+fn without_prompts(mut line: &str) -> &str {
+    while line.starts_with("0: jdbc:")
+        && let Some((_, rest)) = line.split_once("> ")
+    {
+        line = rest;
+    }
+    line
 }
 
 pub async fn check_commands(tools: &Tools, url: &str) -> Result<()> {
