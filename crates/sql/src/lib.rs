@@ -3,19 +3,22 @@
 //! [`parse`] gives a [`Statement`], and a [`Planner`] turns its query into a plan. Both recurse, so
 //! they and whatever optimises or runs the plan need a stack of [`STACK_BYTES`].
 
+mod bind;
 mod command;
 mod error;
+mod functions;
 mod limits;
 mod planner;
 mod session;
 mod syntax;
 mod variables;
 
+pub use bind::function_names;
 pub use command::{Command, CreateView, ExplainMode, NamePattern, ObjectName, Query, Statement};
 pub use error::SqlError;
 pub use limits::{MAX_STATEMENT_BYTES, STACK_BYTES};
 pub use planner::{PlannedQuery, Planner, Substitute, TemporaryViews};
-pub use session::{function_names, session_state};
+pub use session::session_state;
 pub use syntax::parse;
 
 /// The name of the one catalog.

@@ -23,3 +23,53 @@ pub(crate) fn too_complex(what: &str, limit: usize) -> SqlError {
     )
 }
 
+/// Levels of expressions and of queries, with views, WITH clauses and aliases expanded.
+pub(crate) const MAX_EXPANDED_NESTING: usize = 256;
+
+/// Expression nodes and columns in a plan, likewise expanded.
+pub(crate) const MAX_NODES: usize = 2_000_000;
+
+/// Tables, subqueries and VALUES lists in a plan, likewise expanded.
+pub(crate) const MAX_RELATIONS: usize = 2000;
+
+/// Subqueries in expressions, and distinct windows.
+pub(crate) const MAX_STACKED: usize = 200;
+
+pub(crate) const MAX_GROUPING_SETS: usize = 4096;
+pub(crate) const MAX_GROUPING_KEYS: usize = 62;
+
+/// The columns of one SELECT.
+pub(crate) const MAX_COLUMNS: usize = 4096;
+
+/// All constants that planning computes.
+pub(crate) const MAX_CONSTANT_BYTES: usize = 128 << 20;
+
+const MAX_VALUE_BYTES: usize = 64 << 20;
+const MAX_BATCH_BYTES: usize = 256 << 20;
+
+/// Call before building a string or an array that can be far larger than its ingredients.
+pub(crate) fn check_value_size(bytes: usize) -> Result<(), SqlError> {
+    check_size(bytes, MAX_VALUE_BYTES, "one value")
+}
+
+pub(crate) fn check_batch_size(bytes: usize) -> Result<(), SqlError> {
+    check_size(bytes, MAX_BATCH_BYTES, "one batch of rows")
+}
+
+fn check_size(bytes: usize, limit: usize, what: &str) -> Result<(), SqlError> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    Err(SqlError::new(
+        "VALUE_TOO_LARGE",
+        format!(
+            "A function's result exceeds the limit of {} MiB for {what}.",
+            limit >> 20
+        ),
+    ))
+}
+
+/// Whether an error is ours rather than Spark's, so that no `try_` function may turn it into NULL.
+pub(crate) fn is_limit(error: &SqlError) -> bool {
+    matches!(error.class(), "VALUE_TOO_LARGE" | "UNSUPPORTED_FEATURE")
+}

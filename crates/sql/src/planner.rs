@@ -9,7 +9,9 @@ use datafusion::logical_expr::LogicalPlan;
 use slackwater_catalog::{Catalog, Column, NewView, StringLayout, Table, TableName, View, types};
 use slackwater_config::{Config, keys};
 
+use crate::bind::{Bound, bind};
 use crate::error::{Result, fail};
+use crate::syntax::ast;
 use crate::{CreateView, ObjectName, Query, session_state};
 
 /// A session's temporary views by lower-case name. Their database's name is empty.
@@ -59,18 +61,13 @@ impl PlannedQuery {
 
 impl Planner<'_> {
     pub fn plan(&self, query: &Query) -> Result<PlannedQuery> {
-        self.plan_tree(&query.text, &query.tree)
+        self.plan_tree(&query.tree)
     }
 
     /// Plans `SELECT * FROM name`.
     pub fn plan_table(&self, name: &ObjectName) -> Result<PlannedQuery> {
-        let path: Vec<_> = name
-            .database
-            .iter()
-            .chain([&name.name])
-            .map(|part| types::quote(part))
-            .collect();
-        self.plan_text(&format!("SELECT * FROM {}", path.join(".")))
+        let path = name.database.iter().chain([&name.name]).cloned().collect();
+        self.plan_tree(&ast::Body::from(ast::Relation::Table(path)).into())
     }
 
     /// The table or view that a name means here. A temporary view hides a table.
@@ -129,65 +126,13 @@ impl Planner<'_> {
         })
     }
 
-    fn plan_text(&self, text: &str) -> Result<PlannedQuery> {
-        self.plan_tree(text, &crate::syntax::parse_query(text)?)
-    }
-
-    fn plan_tree(&self, text: &str, _: &crate::syntax::ast::Query) -> Result<PlannedQuery> {
-        use datafusion::catalog::{
-            CatalogProvider, MemoryCatalogProvider, MemoryCatalogProviderList, MemorySchemaProvider,
-        };
-        let mut state = session_state(self.config);
-        state.register_catalog_list(Arc::new(MemoryCatalogProviderList::new()));
-        let catalog = Arc::new(MemoryCatalogProvider::new());
-        state
-            .catalog_list()
-            .register_catalog("datafusion".into(), catalog.clone());
-        let statement = state.sql_to_statement(text, &datafusion::config::Dialect::Generic)?;
-        let mut relations = Vec::new();
-        for reference in state.resolve_table_references(&statement)? {
-            if state.table_functions().contains_key(reference.table()) {
-                continue;
-            }
-            let table = self.resolve(&ObjectName::from_path(&reference.to_vec())?)?;
-            let provider = match (
-                self.substitute.and_then(|substitute| substitute(&table)),
-                &table.kind,
-            ) {
-                (Some(provider), _) => provider,
-                (None, slackwater_catalog::TableKind::View(view)) => {
-                    let inner = Planner {
-                        database: &view.database,
-                        ..*self
-                    }
-                    .plan_text(&view.text)?;
-                    relations.extend(inner.relations);
-                    Arc::new(datafusion::datasource::ViewTable::new(inner.plan, None))
-                }
-                _ => self.catalog.provider(
-                    &table,
-                    slackwater_catalog::ReadOptions {
-                        strings: self.strings,
-                        time_zone: "UTC",
-                    },
-                )?,
-            };
-            let schema = reference.schema().unwrap_or("public");
-            if catalog.schema(schema).is_none() {
-                catalog.register_schema(schema, Arc::new(MemorySchemaProvider::new()))?;
-            }
-            state
-                .schema_for_ref(reference.clone())?
-                .register_table(reference.table().into(), provider)?;
-            relations.push(table.name);
-        }
-        let plan = futures::executor::block_on(state.statement_to_plan(statement))?;
-        let names = plan
-            .schema()
-            .fields()
-            .iter()
-            .map(|field| field.name().clone())
-            .collect();
+    fn plan_tree(&self, query: &ast::Query) -> Result<PlannedQuery> {
+        let state = session_state(self.config);
+        let Bound {
+            plan,
+            names,
+            relations,
+        } = bind(query, self, &state)?;
         Ok(PlannedQuery {
             plan,
             names,

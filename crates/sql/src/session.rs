@@ -1,18 +1,32 @@
 //! The one recipe for a DataFusion session, shared by the server and the executors.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
 use slackwater_config::{Config, keys};
 
+use crate::functions::{FOLD, FUNCTIONS, WIDE_SUM};
+
+/// DataFusion's own functions stay registered, for its optimiser. SQL reaches only what the binder names.
 static BASE: LazyLock<SessionState> = LazyLock::new(|| {
-    let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
-    config.options_mut().sql_parser.parse_float_as_decimal = true;
-    SessionStateBuilder::new()
+    let config = SessionConfig::new().with_create_default_catalog_and_schema(false);
+    let mut builder = SessionStateBuilder::new()
         .with_config(config)
-        .with_default_features()
-        .build()
+        .with_default_features();
+    builder
+        .scalar_functions()
+        .get_or_insert_default()
+        .extend(FUNCTIONS.values().map(|function| Arc::clone(&function.udf)));
+    builder
+        .aggregate_functions()
+        .get_or_insert_default()
+        .push(Arc::clone(&WIDE_SUM));
+    builder
+        .higher_order_functions()
+        .get_or_insert_default()
+        .push(Arc::clone(&FOLD));
+    builder.build()
 });
 
 /// A state that can optimise, decode and run any plan from a [`Planner`](crate::Planner).
@@ -24,11 +38,4 @@ pub fn session_state(config: &Config) -> SessionState {
         Some(config.get(&keys::SESSION_TIME_ZONE));
     state.mark_start_execution();
     state
-}
-
-/// The functions that SQL can call, in order.
-pub fn function_names() -> Vec<&'static str> {
-    let mut names: Vec<_> = BASE.scalar_functions().keys().map(String::as_str).collect();
-    names.sort_unstable();
-    names
 }

@@ -1,11 +1,13 @@
 //! A query as written.
 
+use std::sync::Arc;
+
 use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::JoinType;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Query {
-    pub with: Vec<(Alias, Query)>,
+    pub with: Vec<Arc<(Alias, Query)>>,
     pub body: Body,
     pub order_by: Vec<SortKey>,
     /// DISTRIBUTE BY, which moves rows but changes none.
@@ -286,21 +288,28 @@ impl From<Body> for Query {
     }
 }
 
-/// `SELECT * FROM relation`
-impl From<Relation> for Body {
-    fn from(relation: Relation) -> Self {
+impl Select {
+    /// `SELECT *`
+    pub fn star() -> Self {
         let expr = Expr::Star {
             qualifier: Vec::new(),
             except: Vec::new(),
         };
-        let items = vec![Item {
-            expr,
-            aliases: Vec::new(),
-        }];
+        Self {
+            items: vec![Item {
+                expr,
+                aliases: Vec::new(),
+            }],
+            ..Self::default()
+        }
+    }
+}
+
+impl From<Relation> for Body {
+    fn from(relation: Relation) -> Self {
         Self::Select(Box::new(Select {
-            items,
             from: Some(relation),
-            ..Select::default()
+            ..Select::star()
         }))
     }
 }

@@ -13,6 +13,8 @@ mod parser;
 mod query;
 mod relation;
 
+use datafusion::arrow::datatypes::DataType;
+
 use crate::error::Result;
 use crate::{Statement, variables};
 use parser::Parser;
@@ -30,4 +32,9 @@ pub fn parse(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<St
 /// Parses a stored view's text.
 pub fn parse_query(text: &str) -> Result<ast::Query> {
     Parser::whole(text, Parser::query)
+}
+
+/// Parses the schema of `from_json`: a type, or a list of columns.
+pub fn parse_schema(text: &str) -> Result<DataType> {
+    Parser::whole(text, Parser::data_type).or_else(|_| Parser::whole(text, Parser::struct_fields))
 }

@@ -1,14 +1,13 @@
 //! Queries: WITH, set operations, SELECT and its clauses.
 
+use std::sync::Arc;
+
 use super::ast::{
     Alias, Body, Expr, GroupBy, Item, Quantifier, Query, Relation, Select, SetOperator, SortKey,
 };
 use super::parser::Parser;
 use crate::error::Result;
-use crate::limits::too_complex;
-
-const MAX_GROUPING_SETS: usize = 4096;
-const MAX_GROUPING_KEYS: usize = 63;
+use crate::limits::{MAX_GROUPING_KEYS, MAX_GROUPING_SETS, too_complex};
 
 /// What may follow an expression or a table, and so is no alias without AS.
 const CLAUSES: &[&str] = &[
@@ -42,7 +41,7 @@ impl Parser<'_> {
     pub fn query(&mut self) -> Result<Query> {
         self.nested(|p| {
             p.refuse(&[("WITH RECURSIVE", "WITH RECURSIVE")])?;
-            let with = p.list_after("WITH", Self::common_table)?;
+            let with = p.list_after("WITH", |p| p.common_table().map(Arc::new))?;
             p.refuse(&[("INSERT", "INSERT")])?;
             let first = p.term()?;
             Ok(Query {

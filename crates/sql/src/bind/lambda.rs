@@ -1,0 +1,200 @@
+//! Functions that take lambdas. All but `aggregate` are built on DataFusion's `array_transform`.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion::functions_nested::array_transform::array_transform_higher_order_function;
+use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::expr::{HigherOrderFunction, Lambda, LambdaVariable};
+use slackwater_catalog::types;
+
+use super::nested::inner;
+use super::value::{mismatch, wrong_count};
+use super::{Attribute, Binder, Value};
+use crate::error::{Result, fail};
+use crate::functions::FOLD;
+use crate::syntax::ast::{self, Call};
+
+pub const NAMES: &[&str] = &[
+    "transform",
+    "filter",
+    "exists",
+    "forall",
+    "aggregate",
+    "reduce",
+    "zip_with",
+    "map_filter",
+    "transform_keys",
+    "transform_values",
+];
+
+impl Binder<'_> {
+    pub(super) fn higher_order(&mut self, call: &Call) -> Result<Value> {
+        let name = call.name.as_str();
+        match (name, &call.args[..]) {
+            ("aggregate" | "reduce", [array, start, step, finish @ ..]) if finish.len() < 2 => {
+                let total = self.reduce(name, array, start, step)?;
+                finish
+                    .iter()
+                    .try_fold(total, |total, finish| self.lambda_body(finish, vec![total]))
+            }
+            ("zip_with", [left, right, lambda]) => {
+                let arrays = vec![
+                    Attribute::new("", self.expr(left)?),
+                    Attribute::new("", self.expr(right)?),
+                ];
+                let pairs = self.arrays_zip(arrays)?;
+                self.transform(name, pairs, lambda, Self::field_values)
+            }
+            ("map_filter" | "transform_keys" | "transform_values", [map, lambda]) => {
+                let map = self.expr(map)?;
+                let entries = self.function("map_entries", vec![map.clone()])?;
+                let results = self.transform(name, entries, lambda, Self::field_values)?;
+                let arrays = match name {
+                    "map_filter" => return self.select_by(name, "keep", map, results),
+                    "transform_keys" => vec![results, self.function("map_values", vec![map])?],
+                    _ => vec![self.function("map_keys", vec![map])?, results],
+                };
+                self.function("map_from_arrays", arrays)
+            }
+            ("transform" | "filter" | "exists" | "forall", [array, lambda]) => {
+                let array = self.expr(array)?;
+                let results = if matches!(lambda, ast::Expr::Lambda(parameters, _) if parameters.len() == 2)
+                {
+                    let numbered = self.enumerate(array.clone())?;
+                    self.transform(name, numbered, lambda, |binder, pair| {
+                        Ok(binder.field_values(pair)?.into_iter().rev().collect())
+                    })?
+                } else {
+                    self.transform(name, array.clone(), lambda, |_, item| Ok(vec![item]))?
+                };
+                match name {
+                    "transform" => Ok(results),
+                    "filter" => self.select_by(name, "keep", array, results),
+                    "exists" => self.select_by(name, "any_true", array, results),
+                    _ => self.select_by(name, "all_true", array, results),
+                }
+            }
+            _ => Err(wrong_count(name, call.args.len())),
+        }
+    }
+
+    fn field_values(&mut self, structure: Value) -> Result<Vec<Value>> {
+        Ok(self
+            .fields(&structure)?
+            .into_iter()
+            .map(|field| field.value)
+            .collect())
+    }
+
+    /// Finishes a function whose lambda is a test.
+    fn select_by(
+        &mut self,
+        name: &str,
+        kernel: &str,
+        collection: Value,
+        tests: Value,
+    ) -> Result<Value> {
+        match (tests.item_type(name)?, kernel) {
+            (DataType::Boolean, "keep") => {
+                self.kernel(kernel, [collection.clone(), tests], collection.data_type)
+            }
+            (DataType::Boolean, _) => self.kernel(kernel, [tests], DataType::Boolean),
+            _ => Err(mismatch(name, [&collection, &tests])),
+        }
+    }
+
+    fn variable(&mut self, data_type: DataType) -> (String, Value) {
+        let name = self.unique("x");
+        let field = Arc::new(Field::new(&name, data_type.clone(), true));
+        (
+            name.clone(),
+            Value::new(
+                Expr::LambdaVariable(LambdaVariable::new(name, Some(field))),
+                data_type,
+            ),
+        )
+    }
+
+    /// Applies a lambda to each item, which `parameters` takes apart.
+    fn transform(
+        &mut self,
+        name: &str,
+        array: Value,
+        lambda: &ast::Expr,
+        parameters: fn(&mut Self, Value) -> Result<Vec<Value>>,
+    ) -> Result<Value> {
+        let (variable, item) = self.variable(array.item_type(name)?);
+        let body =
+            parameters(self, item).and_then(|arguments| self.lambda_body(lambda, arguments))?;
+        let args = vec![
+            array.expr,
+            Expr::Lambda(Lambda::new(vec![variable], body.expr)),
+        ];
+        let call = Expr::HigherOrderFunction(HigherOrderFunction::new(
+            array_transform_higher_order_function(),
+            args,
+        ));
+        // DataFusion marks the items of some results as never NULL, which would make another type.
+        let returns = types::array(body.data_type);
+        Ok(Value::new(
+            datafusion::logical_expr::cast(call, returns.clone()),
+            returns,
+        ))
+    }
+
+    fn reduce(
+        &mut self,
+        name: &str,
+        array: &ast::Expr,
+        start: &ast::Expr,
+        step: &ast::Expr,
+    ) -> Result<Value> {
+        let (array, start) = (self.expr(array)?, self.expr(start)?);
+        let start = self.cast(start.clone(), &inner(&start.data_type))?;
+        let ((total_name, total), (item_name, item)) = (
+            self.variable(start.data_type.clone()),
+            self.variable(array.item_type(name)?),
+        );
+        let body = self.lambda_body(step, vec![total, item])?;
+        if body.data_type != start.data_type {
+            return Err(mismatch(name, [&array, &start, &body]));
+        }
+        let args = vec![
+            array.expr,
+            start.expr.clone(),
+            Expr::Lambda(Lambda::new(vec![total_name, item_name], body.expr)),
+        ];
+        Ok(
+            start.like(Expr::HigherOrderFunction(HigherOrderFunction::new(
+                Arc::clone(&FOLD),
+                args,
+            ))),
+        )
+    }
+
+    fn lambda_body(&mut self, lambda: &ast::Expr, arguments: Vec<Value>) -> Result<Value> {
+        let (parameters, body) = match lambda {
+            ast::Expr::Lambda(parameters, body) if parameters.len() == arguments.len() => {
+                (parameters, body)
+            }
+            _ => fail!(
+                "INVALID_LAMBDA_FUNCTION_CALL",
+                "A lambda of {} parameters is needed here.",
+                arguments.len()
+            ),
+        };
+        let variables = &mut self.context.scope.lambda_variables;
+        let enclosing = variables.len();
+        variables.extend(
+            parameters
+                .iter()
+                .zip(arguments)
+                .map(|(name, value)| Attribute::new(name, value)),
+        );
+        let body = self.expr(body)?;
+        self.context.scope.lambda_variables.truncate(enclosing);
+        let returns = inner(&body.data_type);
+        self.cast(body, &returns)
+    }
+}

@@ -1,0 +1,226 @@
+//! Comparisons, logic and CASE. They stay plain DataFusion expressions, which scans can prune by.
+
+use datafusion::arrow::datatypes::DataType;
+use datafusion::logical_expr::{Case, Expr, Like, Operator, binary_expr};
+
+use super::coerce::comparable;
+use super::value::{mismatch, wrong_count};
+use super::{Binder, Value};
+use crate::error::Result;
+use crate::functions::Failure;
+
+impl Binder<'_> {
+    pub(super) fn compare(
+        &mut self,
+        left: Value,
+        operator: Operator,
+        right: Value,
+    ) -> Result<Value> {
+        let [left, right] = self.comparable(left, operator, right)?;
+        let is_null = |value: &Value| {
+            value
+                .expr
+                .as_literal()
+                .is_some_and(|constant| constant.is_null())
+        };
+        if operator != Operator::IsNotDistinctFrom && (is_null(&left) || is_null(&right)) {
+            return Value::null(&DataType::Boolean);
+        }
+        self.fold(Value::boolean(binary_expr(left.expr, operator, right.expr)))
+    }
+
+    pub(super) fn comparable(
+        &mut self,
+        left: Value,
+        operator: Operator,
+        right: Value,
+    ) -> Result<[Value; 2]> {
+        let is_equality = matches!(
+            operator,
+            Operator::Eq | Operator::NotEq | Operator::IsNotDistinctFrom
+        );
+        let common = match (&left.data_type, &right.data_type) {
+            (DataType::Boolean, number) | (number, DataType::Boolean)
+                if number.is_numeric() && is_equality && !self.is_ansi() =>
+            {
+                number.clone()
+            }
+            (DataType::Null, DataType::Null) => DataType::Boolean,
+            _ => comparable(&left, &right, self.is_ansi())
+                .ok_or_else(|| mismatch(&operator.to_string(), [&left, &right]))?,
+        };
+        Ok([self.cast(left, &common)?, self.cast(right, &common)?])
+    }
+
+    pub(super) fn boolean(&mut self, clause: &str, value: Value) -> Result<Value> {
+        match value.data_type {
+            DataType::Boolean | DataType::Null => self.cast(value, &DataType::Boolean),
+            DataType::Utf8 | DataType::Utf8View
+                if self.is_ansi() && matches!(clause, "and" | "or" | "not") =>
+            {
+                self.cast(value, &DataType::Boolean)
+            }
+            _ => Err(mismatch(clause, [&value])),
+        }
+    }
+
+    /// Joins operands by AND or OR into a balanced tree, so that a long chain is not a deep one.
+    pub(super) fn connect(&mut self, name: &str, mut operands: Vec<Value>) -> Result<Value> {
+        if operands.len() < 2 {
+            return self.boolean(
+                name,
+                operands
+                    .pop()
+                    .unwrap_or_else(|| Value::constant(name == "and")),
+            );
+        }
+        let right = operands.split_off(operands.len().div_ceil(2));
+        let (left, right) = (self.connect(name, operands)?, self.connect(name, right)?);
+        self.fold(Value::boolean(if name == "and" {
+            left.expr.and(right.expr)
+        } else {
+            left.expr.or(right.expr)
+        }))
+    }
+
+    pub(super) fn not(&mut self, value: Value) -> Result<Value> {
+        let operand = self.boolean("not", value)?;
+        self.fold(Value::boolean(Expr::Not(Box::new(operand.expr))))
+    }
+
+    pub(super) fn in_list(&mut self, mut args: Vec<Value>) -> Result<Value> {
+        if args.len() < 2 {
+            return Err(wrong_count("in", args.len()));
+        }
+        if args[0].data_type.is_nested() {
+            let tested = args.remove(0);
+            let tests = args.into_iter().map(|item| {
+                self.copy(&tested)
+                    .and_then(|tested| self.compare(tested, Operator::Eq, item))
+            });
+            let tests = tests.collect::<Result<_>>()?;
+            return self.connect("or", tests);
+        }
+        let mut list: Vec<_> = self
+            .unify("in", args)?
+            .into_iter()
+            .map(|value| value.expr)
+            .collect();
+        self.fold(Value::boolean(list.remove(0).in_list(list, false)))
+    }
+
+    pub(super) fn like(&mut self, name: &str, args: Vec<Value>) -> Result<Value> {
+        let mut args = self
+            .coerce_arguments(name, "string string string?", args)?
+            .0;
+        let escape = if args.len() == 3 {
+            args.remove(2)
+        } else {
+            Value::constant("\\")
+        };
+        let case_insensitive = name == "ilike";
+        // DataFusion is lenient about misplaced escapes, which Spark rejects.
+        if escape.text_for(name)? == "\\"
+            && args[1]
+                .as_text()
+                .is_some_and(|pattern| !pattern.contains('\\'))
+        {
+            let [text, pattern] = super::value::exactly(name, args)?;
+            let pattern = self.cast(pattern, &text.data_type)?;
+            let like = Like::new(
+                false,
+                Box::new(text.expr),
+                Box::new(pattern.expr),
+                None,
+                case_insensitive,
+            );
+            return self.fold(Value::boolean(Expr::Like(like)));
+        }
+        if case_insensitive {
+            args = args
+                .into_iter()
+                .map(|arg| self.function("lower", vec![arg]))
+                .collect::<Result<_>>()?;
+        }
+        self.kernel(
+            "like_escaped",
+            args.into_iter().chain([escape]),
+            DataType::Boolean,
+        )
+    }
+
+    pub(super) fn case(
+        &mut self,
+        function: &str,
+        branches: Vec<(Value, Value)>,
+        otherwise: Option<Value>,
+    ) -> Result<Value> {
+        let (conditions, mut results): (Vec<_>, Vec<_>) = branches.into_iter().unzip();
+        results.extend(otherwise);
+        let mut results = self.unify(function, results)?;
+        let typed = results[0].like(Expr::default());
+        let else_expr = results
+            .split_off(conditions.len())
+            .pop()
+            .map(|value| Box::new(value.expr));
+        let mut when_then_expr = Vec::new();
+        for (condition, result) in conditions.into_iter().zip(results) {
+            when_then_expr.push((
+                Box::new(self.boolean(function, condition)?.expr),
+                Box::new(result.expr),
+            ));
+        }
+        self.fold(typed.like(Expr::Case(Case {
+            expr: None,
+            when_then_expr,
+            else_expr,
+        })))
+    }
+
+    /// `CASE operand WHEN ...`, or `decode`, in which NULL matches NULL.
+    pub(super) fn switch(
+        &mut self,
+        operand: &Value,
+        operator: Operator,
+        branches: Vec<(Value, Value)>,
+        otherwise: Option<Value>,
+    ) -> Result<Value> {
+        let mut tests = Vec::new();
+        for (candidate, result) in branches {
+            let operand = self.copy(operand)?;
+            tests.push((self.compare(operand, operator, candidate)?, result));
+        }
+        self.case("case", tests, otherwise)
+    }
+
+    /// The value where the condition holds, else NULL.
+    pub(super) fn only_if(&mut self, condition: Expr, value: Value) -> Result<Value> {
+        self.case("if", vec![(Value::boolean(condition), value)], None)
+    }
+
+    pub(super) fn is_null(&mut self, value: Value, wanted: bool) -> Result<Value> {
+        self.fold(Value::boolean(if wanted {
+            value.expr.is_null()
+        } else {
+            value.expr.is_not_null()
+        }))
+    }
+
+    pub(super) fn coalesce(&mut self, function: &str, args: Vec<Value>) -> Result<Value> {
+        let mut args = self.unify(function, args)?;
+        let last = args.pop().ok_or_else(|| wrong_count(function, 0))?;
+        if args.is_empty() {
+            return Ok(last);
+        }
+        let branches = args
+            .into_iter()
+            .map(|arg| Ok((self.is_null(arg.clone(), false)?, arg)))
+            .collect::<Result<_>>()?;
+        self.case(function, branches, Some(last))
+    }
+
+    /// Binds a `try_` function as the function that it guards.
+    pub(super) fn attempt(&mut self, function: &str, args: Vec<Value>) -> Result<Value> {
+        self.failing(Failure::Try, |binder| binder.function(function, args))
+    }
+}

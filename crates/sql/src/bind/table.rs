@@ -1,0 +1,174 @@
+//! Names in FROM: WITH clauses, views and tables.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, FieldRef};
+use datafusion::catalog::TableProvider;
+use datafusion::common::TableReference;
+use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::{Expr, LogicalPlanBuilder, cast};
+use slackwater_catalog::{CatalogError, ReadOptions, Table, TableKind, View, types};
+
+use super::nested::inner;
+use super::{Attribute, Binder, Context, Rows, Value};
+use crate::error::{Result, fail};
+use crate::functions::Failure;
+use crate::{CATALOG_NAME, ObjectName, SqlError, syntax};
+
+impl Binder<'_> {
+    pub(super) fn table(&mut self, path: &[String]) -> Result<Rows> {
+        self.budget.relation()?;
+        if let [name] = path
+            && let Some(index) = self
+                .context
+                .common_tables
+                .iter()
+                .rposition(|table| types::same_name(&table.0.name, name))
+        {
+            // Its query sees only the definitions before it.
+            let later = self.context.common_tables.split_off(index);
+            let rows = self.query(&later[0].1)?.aliased(&later[0].0)?;
+            self.context.common_tables.extend(later);
+            return Ok(rows);
+        }
+        let table = self.look_up(path)?;
+        if !self.relations.contains(&table.name) {
+            self.relations.push(table.name.clone());
+        }
+        let mut rows = match (
+            self.planner
+                .substitute
+                .and_then(|substitute| substitute(&table)),
+            &table.kind,
+        ) {
+            (Some(provider), _) => self.scan(&table.name.table, provider)?,
+            (None, TableKind::View(view)) => self.view(&table, view)?,
+            (None, TableKind::Parquet { .. }) => self
+                .files(&table)
+                .and_then(|provider| self.scan(&table.name.table, provider))?,
+        };
+        for (attribute, column) in rows.attributes.iter_mut().zip(&table.columns) {
+            attribute.name.clone_from(&column.name);
+            attribute.qualifier = vec![
+                CATALOG_NAME.into(),
+                table.name.database.clone(),
+                table.name.table.clone(),
+            ];
+        }
+        Ok(rows)
+    }
+
+    fn look_up(&self, path: &[String]) -> Result<Table> {
+        let name = ObjectName::from_path(path)?;
+        if let Some(view) = self
+            .context
+            .temporary_views
+            .and_then(|views| views.get(&name.name))
+            .filter(|_| path.len() == 1)
+        {
+            return Ok(view.clone());
+        }
+        if path.len() == 2 && name.name.contains('/') {
+            return Err(SqlError::unsupported(format!(
+                "Reading a path as {}.`path`",
+                path[0]
+            )));
+        }
+        match self
+            .planner
+            .catalog
+            .table(&name.qualified(&self.context.database))
+        {
+            Err(CatalogError::TableNotFound(_)) => {
+                fail!(
+                    "TABLE_OR_VIEW_NOT_FOUND",
+                    "The table or view `{}` cannot be found.",
+                    path.join("`.`")
+                )
+            }
+            found => Ok(found?),
+        }
+    }
+
+    fn files(&mut self, table: &Table) -> Result<Arc<dyn TableProvider>> {
+        if let Some(provider) = self.providers.get(&table.name) {
+            return Ok(Arc::clone(provider));
+        }
+        let provider = self.planner.catalog.provider(
+            table,
+            ReadOptions {
+                strings: self.planner.strings,
+                time_zone: &self.context.mode.zone,
+            },
+        )?;
+        self.providers
+            .insert(table.name.clone(), Arc::clone(&provider));
+        Ok(provider)
+    }
+
+    pub(super) fn scan(&mut self, name: &str, provider: Arc<dyn TableProvider>) -> Result<Rows> {
+        let plan = LogicalPlanBuilder::scan(
+            TableReference::bare(self.unique(name)),
+            provider_as_source(provider),
+            None,
+        )?
+        .build()?;
+        self.budget.nodes(plan.schema().fields().len())?;
+        let attribute = |(qualifier, field): (_, &FieldRef)| {
+            let (column, stored) = (Expr::Column((qualifier, field).into()), field.data_type());
+            let wanted = types::canonical(stored)
+                .filter(|wanted| wanted != stored && *stored != DataType::Utf8View);
+            let value = wanted.map_or_else(
+                || Value::new(column.clone(), stored.clone()),
+                |to| Value::new(cast(column.clone(), to.clone()), to),
+            );
+            Attribute::new(field.name(), value)
+        };
+        let attributes: Vec<_> = plan.schema().iter().map(attribute).collect();
+        if attributes
+            .iter()
+            .all(|attribute| attribute.value.expr.try_as_col().is_some())
+        {
+            return Ok(Rows { plan, attributes });
+        }
+        self.project(plan, attributes)
+    }
+
+    /// A view keeps the columns that it had when it was created, whatever its tables have now.
+    fn view(&mut self, table: &Table, view: &View) -> Result<Rows> {
+        let temporary_views = self
+            .context
+            .temporary_views
+            .filter(|_| table.name.database.is_empty());
+        let enclosing = std::mem::replace(
+            &mut self.context,
+            Context::new(view.ansi, &view.time_zone, &view.database, temporary_views),
+        );
+        let Rows {
+            plan,
+            mut attributes,
+        } = self.query(&syntax::parse_query(&view.text)?)?;
+        self.context = enclosing;
+        let mut columns = Vec::new();
+        for (name, column) in view.query_columns.iter().zip(&table.columns) {
+            let Some(index) = attributes
+                .iter()
+                .position(|attribute| types::same_name(&attribute.name, name))
+            else {
+                fail!(
+                    "INCOMPATIBLE_VIEW_SCHEMA_CHANGE",
+                    "The query of the view {} no longer has the column `{name}`.",
+                    table.name
+                );
+            };
+            let mut value = attributes.remove(index).value;
+            if inner(&value.data_type) != column.data_type {
+                value = self.failing(Failure::Ansi, |binder| {
+                    binder.cast(value, &column.data_type)
+                })?;
+            }
+            columns.push(Attribute::new(name, value));
+        }
+        self.project(plan, columns)
+    }
+}

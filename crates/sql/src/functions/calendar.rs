@@ -1,0 +1,224 @@
+//! Days and microseconds since the epoch, as dates and as times on a zone's clocks.
+
+use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone};
+use datafusion::arrow::array::timezone::Tz;
+use datafusion::arrow::datatypes::DataType;
+
+use crate::SqlError;
+use crate::error::Result;
+
+pub const SECOND: i64 = 1_000_000;
+pub const MINUTE: i64 = 60 * SECOND;
+pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
+
+pub fn overflow() -> SqlError {
+    SqlError::new(
+        "DATETIME_OVERFLOW",
+        "The date, time or interval is out of range.",
+    )
+}
+
+pub fn date(days: i64) -> Result<NaiveDate> {
+    i32::try_from(days)
+        .ok()
+        .and_then(NaiveDate::from_epoch_days)
+        .ok_or_else(overflow)
+}
+
+pub fn days(date: NaiveDate) -> i64 {
+    date.to_epoch_days().into()
+}
+
+/// Seconds ahead of UTC at an instant.
+pub fn offset(micros: i64, zone: &Tz) -> Result<i32> {
+    Ok(zone
+        .offset_from_utc_datetime(&wall(micros)?)
+        .fix()
+        .local_minus_utc())
+}
+
+/// The time that microseconds mean without a zone.
+pub fn wall(micros: i64) -> Result<NaiveDateTime> {
+    DateTime::from_timestamp_micros(micros)
+        .map(|time| time.naive_utc())
+        .ok_or_else(overflow)
+}
+
+pub fn wall_micros(time: NaiveDateTime) -> i64 {
+    time.and_utc().timestamp_micros()
+}
+
+pub fn local(micros: i64, zone: &Tz) -> Result<NaiveDateTime> {
+    wall(micros.saturating_add(i64::from(offset(micros, zone)?) * SECOND))
+}
+
+/// As in Java, a time that happens twice is the first, and one that is skipped moves forward.
+pub fn instant(time: NaiveDateTime, zone: &Tz) -> i64 {
+    let before_gap = || {
+        zone.offset_from_utc_datetime(&time.checked_sub_signed(TimeDelta::days(1)).unwrap_or(time))
+    };
+    let offset = zone
+        .offset_from_local_datetime(&time)
+        .earliest()
+        .unwrap_or_else(before_gap);
+    wall_micros(time) - i64::from(offset.fix().local_minus_utc()) * SECOND
+}
+
+/// What the clocks show at a date, timestamp or timestamp without zone.
+pub fn read(value: i64, data_type: &DataType, zone: &Tz) -> Result<NaiveDateTime> {
+    match data_type {
+        DataType::Date32 => Ok(date(value)?.into()),
+        DataType::Timestamp(_, None) => wall(value),
+        _ => local(value, zone),
+    }
+}
+
+/// The reverse of [`read`].
+pub fn write(time: NaiveDateTime, data_type: &DataType, zone: &Tz) -> i64 {
+    match data_type {
+        DataType::Date32 => days(time.date()),
+        DataType::Timestamp(_, None) => wall_micros(time),
+        _ => instant(time, zone),
+    }
+}
+
+/// Moves by months, then days, on the clocks, and then by elapsed microseconds.
+pub fn shift(
+    value: i64,
+    (months, days, micros): (i64, i64, i64),
+    data_type: &DataType,
+    zone: &Tz,
+) -> Result<i64> {
+    let is_date = *data_type == DataType::Date32;
+    let (days, micros) = if is_date {
+        (days + micros.div_euclid(DAY), 0)
+    } else {
+        (days, micros)
+    };
+    let mut moved = value;
+    if (months, days) != (0, 0) {
+        let time = read(value, data_type, zone)?;
+        let count = Months::new(u32::try_from(months.unsigned_abs()).map_err(|_| overflow())?);
+        let time = if months < 0 {
+            time.checked_sub_months(count)
+        } else {
+            time.checked_add_months(count)
+        };
+        let time = time
+            .zip(TimeDelta::try_days(days))
+            .and_then(|(time, days)| time.checked_add_signed(days));
+        moved = write(time.ok_or_else(overflow)?, data_type, zone);
+    }
+    moved.checked_add(micros).ok_or_else(overflow)
+}
+
+pub fn last_day(date: NaiveDate) -> NaiveDate {
+    date.with_day(date.num_days_in_month().into())
+        .unwrap_or(date)
+}
+
+/// A region, an offset, `GMT+8`, or one of Java's short names.
+pub fn parse_zone(text: &str) -> Option<Tz> {
+    let region = match text {
+        "Z" | "UT" => "UTC",
+        "PST" => "America/Los_Angeles",
+        "CST" => "America/Chicago",
+        "JST" => "Asia/Tokyo",
+        "IST" => "Asia/Kolkata",
+        "CTT" => "Asia/Shanghai",
+        other => other,
+    };
+    let offset = ["UTC", "GMT", "UT"]
+        .iter()
+        .find_map(|prefix| text.strip_prefix(prefix))
+        .unwrap_or(text);
+    match offset.split_at_checked(1) {
+        Some((sign @ ("+" | "-"), clock)) if clock.len() != 4 || clock.contains(':') => {
+            let (hours, minutes) = clock.split_once(':').unwrap_or((clock, "0"));
+            format!("{sign}{hours:0>2}:{minutes:0>2}").parse().ok()
+        }
+        Some(("+" | "-", _)) => offset.parse().ok(),
+        _ => region.parse().ok(),
+    }
+}
+
+/// Takes a number of `least` to `most` digits from the front.
+pub fn take_number(text: &mut &str, least: usize, most: usize) -> Option<u32> {
+    let length = text
+        .bytes()
+        .take(most)
+        .take_while(u8::is_ascii_digit)
+        .count();
+    let (digits, rest) = text.split_at(length);
+    *text = rest;
+    digits.parse().ok().filter(|_| length >= least)
+}
+
+pub fn take(text: &mut &str, prefix: char) -> bool {
+    text.strip_prefix(prefix).map(|rest| *text = rest).is_some()
+}
+
+/// Takes the digits after a decimal point, as microseconds.
+pub fn take_fraction(text: &mut &str, most: usize) -> u32 {
+    let (digits, rest) = text.split_at(
+        text.bytes()
+            .take(most)
+            .take_while(u8::is_ascii_digit)
+            .count(),
+    );
+    *text = rest;
+    digits
+        .bytes()
+        .chain([b'0'; 6])
+        .take(6)
+        .fold(0, |micros, digit| micros * 10 + u32::from(digit - b'0'))
+}
+
+/// Reads `yyyy[-m[-d]]`, and returns what follows the space or T after a whole date.
+pub fn parse_date(mut text: &str) -> Option<(NaiveDate, &str)> {
+    let sign = if !take(&mut text, '+') && take(&mut text, '-') {
+        -1
+    } else {
+        1
+    };
+    let year = sign * take_number(&mut text, 4, 7)? as i32;
+    let mut parts = [1, 1];
+    for part in &mut parts {
+        if !text.is_empty() {
+            *part = take(&mut text, '-').then(|| take_number(&mut text, 1, 2))??;
+        }
+    }
+    let rest = if text.is_empty() {
+        text
+    } else {
+        text.strip_prefix([' ', 'T'])?
+    };
+    Some((NaiveDate::from_ymd_opt(year, parts[0], parts[1])?, rest))
+}
+
+/// Reads a timestamp as CAST does, with its zone if it names one.
+pub fn parse_timestamp(text: &str) -> Option<(NaiveDateTime, Option<Tz>)> {
+    let (date, mut rest) = parse_date(text)?;
+    let mut clock = [0; 3];
+    for (index, part) in clock.iter_mut().enumerate() {
+        if !rest.is_empty() {
+            *part =
+                (index == 0 || take(&mut rest, ':')).then(|| take_number(&mut rest, 1, 2))??;
+        }
+    }
+    let micros = if take(&mut rest, '.') {
+        take_fraction(&mut rest, usize::MAX)
+    } else {
+        0
+    };
+    let zone = if rest.is_empty() {
+        None
+    } else {
+        Some(parse_zone(rest.trim())?)
+    };
+    Some((
+        date.and_hms_micro_opt(clock[0], clock[1], clock[2], micros)?,
+        zone,
+    ))
+}

@@ -1,0 +1,130 @@
+//! Spark's functions, as executors run them. The binder chooses among them and types their calls.
+
+mod arithmetic;
+mod array;
+pub mod calendar;
+mod cast;
+mod date_pattern;
+mod datetime;
+mod datum;
+pub mod decimal;
+mod fold;
+mod hash;
+pub mod interval;
+mod json;
+mod kernel;
+mod map;
+mod math;
+mod number_format;
+mod regex;
+mod string;
+mod sum;
+mod summary;
+pub mod text;
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use datafusion::logical_expr::ScalarUDF;
+
+pub use fold::FOLD;
+pub use kernel::{Failure, Mode};
+pub use number_format::NumberFormat;
+pub use sum::WIDE_SUM;
+
+/// A function with fixed argument types, or one that only the binder calls.
+pub struct Function {
+    /// Parameters and result, such as `array<T> int string? -> T`; empty if SQL cannot call it.
+    /// A parameter ending in `?` is optional, and one ending in `*` repeats.
+    pub signature: &'static str,
+    pub udf: Arc<ScalarUDF>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// Ours: it takes a [`Mode`] and its result's type after its arguments.
+    Kernel,
+    DataFusion,
+}
+
+/// Spark's names, the signature, and the name in DataFusion or datafusion-spark, of the functions
+/// that mean the same there.
+const BORROWED: &[(&str, &str, &str)] = &[
+    ("md5", "binary -> string", "md5"),
+    ("sha1 sha", "binary -> string", "sha1"),
+    ("sha2", "binary int -> string", "sha2"),
+    ("crc32", "binary -> bigint", "crc32"),
+    ("xxhash64", "any any* -> bigint", "xxhash64"),
+    ("soundex", "string -> string", "soundex"),
+    ("luhn_check", "string -> boolean", "luhn_check"),
+    ("parse_url", "string string string? -> string", "parse_url"),
+    (
+        "try_parse_url",
+        "string string string? -> string",
+        "try_parse_url",
+    ),
+    ("url_encode", "string -> string", "url_encode"),
+    ("url_decode", "string -> string", "url_decode"),
+    ("unbase64", "string -> binary", "unbase64"),
+    ("unhex", "string -> binary", "unhex"),
+    (
+        "format_string printf",
+        "string any* -> string",
+        "format_string",
+    ),
+    (
+        "substring_index",
+        "string string int -> string",
+        "substr_index",
+    ),
+    ("upper ucase", "string -> string", "upper"),
+    ("lower lcase", "string -> string", "lower"),
+    ("startswith", "string string -> boolean", "starts_with"),
+    ("endswith", "string string -> boolean", "ends_with"),
+    ("contains", "string string -> boolean", "contains"),
+    ("rand random", "-> double", "random"),
+    ("uuid", "-> string", "uuid"),
+];
+
+pub static FUNCTIONS: LazyLock<HashMap<&'static str, Function>> = LazyLock::new(|| {
+    let kernels = [
+        arithmetic::KERNELS,
+        array::KERNELS,
+        cast::KERNELS,
+        datetime::KERNELS,
+        hash::KERNELS,
+        interval::KERNELS,
+        json::KERNELS,
+        map::KERNELS,
+        math::KERNELS,
+        number_format::KERNELS,
+        regex::KERNELS,
+        string::KERNELS,
+        summary::KERNELS,
+    ];
+    let mut functions = HashMap::new();
+    let mut add = |names: &'static str, signature, udf: Arc<ScalarUDF>, origin| {
+        for name in names.split(' ') {
+            functions.insert(
+                name,
+                Function {
+                    signature,
+                    udf: Arc::clone(&udf),
+                    origin,
+                },
+            );
+        }
+    };
+    for kernel in kernels.into_iter().flatten() {
+        add(kernel.names, kernel.signature, kernel.udf(), Origin::Kernel);
+    }
+    let core = datafusion::functions::all_default_functions();
+    let spark = datafusion_spark::all_default_scalar_functions();
+    for (names, signature, theirs) in BORROWED {
+        if let Some(udf) = core.iter().chain(&spark).find(|udf| udf.name() == *theirs) {
+            add(names, signature, Arc::clone(udf), Origin::DataFusion);
+        }
+    }
+    functions
+});

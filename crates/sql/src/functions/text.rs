@@ -1,0 +1,100 @@
+//! Values as CAST writes them.
+
+use std::fmt::LowerExp;
+
+use chrono::Timelike;
+use datafusion::arrow::array::timezone::Tz;
+use datafusion::arrow::datatypes::DataType;
+use slackwater_catalog::types;
+
+use super::datum::Datum;
+use super::{calendar, decimal, interval};
+use crate::error::Result;
+
+pub(super) fn render(value: &Datum, data_type: &DataType, zone: &Tz) -> Result<String> {
+    let join = |parts: Result<Vec<String>>| parts.map(|parts| parts.join(", "));
+    let items = value.list().iter();
+    Ok(match (value, data_type) {
+        (Datum::Null, _) => "null".into(),
+        (Datum::Bool(value), _) => value.to_string(),
+        (Datum::Float(value), DataType::Float32) => float(*value as f32),
+        (Datum::Float(value), _) => float(*value),
+        (Datum::Decimal(value), _) => decimal::to_text(*value, decimal::shape(data_type).1),
+        (Datum::Text(_) | Datum::Bytes(_), _) => String::from_utf8_lossy(value.bytes()).into(),
+        (Datum::Int(days), DataType::Date32) => calendar::date(*days)?.to_string(),
+        (Datum::Int(micros), DataType::Timestamp(..)) => {
+            let time = calendar::read(*micros, data_type, zone)?;
+            let fraction = fraction(micros.rem_euclid(calendar::SECOND));
+            format!(
+                "{} {:02}:{:02}:{:02}{fraction}",
+                time.date(),
+                time.hour(),
+                time.minute(),
+                time.second()
+            )
+        }
+        (Datum::Int(amount), &types::YEAR_MONTH | &types::DAY_TIME) => {
+            interval::render(*amount, interval::full_span(data_type))
+        }
+        (Datum::Int(value), _) => value.to_string(),
+        (Datum::Calendar(months, days, micros), _) => {
+            interval::render_calendar(*months, *days, *micros)
+        }
+        (_, DataType::List(item)) => format!(
+            "[{}]",
+            join(items.map(|v| render(v, item.data_type(), zone)).collect())?
+        ),
+        (_, DataType::Struct(fields)) => {
+            format!(
+                "{{{}}}",
+                join(
+                    items
+                        .zip(fields)
+                        .map(|(v, field)| render(v, field.data_type(), zone))
+                        .collect()
+                )?
+            )
+        }
+        _ => {
+            let (key, value) = types::map_entry(data_type).unwrap_or((data_type, data_type));
+            let entry = |e: &Datum| {
+                Ok(format!(
+                    "{} -> {}",
+                    render(&e.list()[0], key, zone)?,
+                    render(&e.list()[1], value, zone)?
+                ))
+            };
+            format!("{{{}}}", join(items.map(entry).collect())?)
+        }
+    })
+}
+
+/// `.12` for 120,000 microseconds, and nothing for none.
+pub fn fraction(micros: i64) -> String {
+    format!(".{micros:06}")
+        .trim_end_matches('0')
+        .trim_end_matches('.')
+        .into()
+}
+
+/// As Java writes a float: `1.0`, `0.001`, `1.0E7`.
+pub fn float<F: Copy + Into<f64> + LowerExp + ToString>(value: F) -> String {
+    let with_point = |digits: &str| {
+        if digits.contains('.') {
+            digits.to_owned()
+        } else {
+            format!("{digits}.0")
+        }
+    };
+    match value.into() {
+        wide if wide.is_nan() => "NaN".into(),
+        f64::INFINITY => "Infinity".into(),
+        f64::NEG_INFINITY => "-Infinity".into(),
+        wide if wide == 0.0 || (1e-3..1e7).contains(&wide.abs()) => with_point(&value.to_string()),
+        _ => {
+            let scientific = format!("{value:e}");
+            let (mantissa, exponent) = scientific.split_once('e').unwrap_or_default();
+            format!("{}E{exponent}", with_point(mantissa))
+        }
+    }
+}
