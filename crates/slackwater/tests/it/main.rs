@@ -6,6 +6,7 @@ mod caching;
 mod client;
 mod commands;
 mod demo;
+mod executors;
 mod harness;
 mod lifecycle;
 mod operations;

@@ -1,0 +1,9 @@
+//! Queries on real executor processes.
+
+mod allocation;
+mod answers;
+mod faults;
+mod memory;
+mod random_queries;
+mod rig;
+mod shuffle_service;
