@@ -4,7 +4,8 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use tokio::process::Command;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{ChildStderr, Command};
 
 use crate::{Cluster, Launch, Pending, SECRET_VARIABLE};
 
@@ -23,6 +24,7 @@ impl Cluster for LocalProcesses {
                 .env(SECRET_VARIABLE, launch.secret)
                 .stdin(Stdio::piped())
                 .stdout(Stdio::null())
+                .stderr(Stdio::piped())
                 // Ctrl-C in the server's terminal is for the server to act on.
                 .process_group(0)
                 .kill_on_drop(true)
@@ -33,17 +35,31 @@ impl Cluster for LocalProcesses {
             };
             // `wait` would close the pipe, which the executor takes for the server's death.
             let _lifeline = child.stdin.take();
+            let last_words = tokio::spawn(relay(child.stderr.take()));
             let status = tokio::select! {
                 status = child.wait() => status,
                 // A released executor holds nothing worth saving, and may be frozen.
                 () = release => child.kill().await.and(child.wait().await),
             };
-            match status {
-                Ok(status) => format!("its process ended with {status}"),
-                Err(error) => format!("its process cannot be watched: {error}"),
+            match (status, last_words.await.ok().flatten()) {
+                (Ok(status), Some(line)) => {
+                    format!("its process ended with {status}, after saying: {line}")
+                }
+                (Ok(status), None) => format!("its process ended with {status}"),
+                (Err(error), _) => format!("its process cannot be watched: {error}"),
             }
         })
     }
+}
+
+/// Copies an executor's standard error to the server's log, and returns the last line.
+async fn relay(stderr: Option<ChildStderr>) -> Option<String> {
+    let (mut lines, mut last) = (BufReader::new(stderr?).split(b'\n'), None);
+    while let Ok(Some(line)) = lines.next_segment().await {
+        let line = last.insert(String::from_utf8_lossy(&line).into_owned());
+        tracing::warn!("an executor says: {line}");
+    }
+    last
 }
 
 /// Called by an executor: ends it when the server's end of its standard input closes, which

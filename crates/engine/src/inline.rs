@@ -18,7 +18,7 @@ use slackwater_config::{Config, keys};
 
 use crate::guard::{Check, guarded};
 use crate::pieces::bytes_of;
-use crate::plan::Prepared;
+use crate::plan::{Prepared, sorts_above_an_offset};
 use crate::result::{Spool, SpoolOptions};
 use crate::{QueryError, ResultSet};
 
@@ -64,7 +64,11 @@ impl Inline {
         let tiny = config
             .get(&keys::INLINE_MAX_BYTES)
             .is_some_and(|most| scanned.file_bytes <= most);
-        Ok(scanned.recursive || (tiny && !scanned.reads_cache && !may_balloon(&prepared.plan)?))
+        Ok(scanned.recursive
+            || (tiny
+                && !scanned.reads_cache
+                && !sorts_above_an_offset(&prepared.plan)?
+                && !may_balloon(&prepared.plan)?))
     }
 
     /// Gives `None` if the query outgrew the server and executors can take it.

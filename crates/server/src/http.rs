@@ -50,6 +50,8 @@ fn health(service: &SqlService) -> (StatusCode, Json<Value>) {
         "stages": engine.stages,
         "running_tasks": engine.running_tasks,
         "pending_tasks": engine.pending_tasks,
+    "held_core_ms": engine.held_core_time().as_millis() as u64,
+    "busy_core_ms": engine.busy_core_time().as_millis() as u64,
     });
     (code, Json(body))
 }

@@ -29,7 +29,7 @@ enum Allocation {
     Dynamic,
 }
 
-/// The part of `GET /status` that counts up.
+/// The part of `GET /health` that counts up.
 #[derive(Deserialize)]
 struct Usage {
     held_core_ms: u64,
@@ -107,10 +107,10 @@ impl Trial<'_> {
 async fn usage(address: SocketAddr) -> Result<Usage> {
     let mut stream = TcpStream::connect(address).await?;
     stream
-        .write_all(format!("GET /status HTTP/1.0\r\nHost: {address}\r\n\r\n").as_bytes())
+        .write_all(format!("GET /health HTTP/1.0\r\nHost: {address}\r\n\r\n").as_bytes())
         .await?;
     let mut response = String::new();
     stream.read_to_string(&mut response).await?;
     let (_, body) = response.split_once("\r\n\r\n").unwrap_or_default();
-    serde_json::from_str(body).with_context(|| format!("GET /status gave {response:?}"))
+    serde_json::from_str(body).with_context(|| format!("GET /health gave {response:?}"))
 }

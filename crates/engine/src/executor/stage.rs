@@ -10,13 +10,13 @@ use datafusion::config::ExtensionOptions;
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
-use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::physical_plan::joins::HashJoinExec;
 use parking_lot::Mutex;
 use slackwater_config::Config;
 use slackwater_scheduler::{QueryId, StageId};
 
+use super::pool::TaskPool;
 use crate::plan::{self, Batches, BlockSource, Plan, Reading, StageInputExec};
 use crate::protocol::StageDefinition;
 use crate::shuffle::{Fetcher, Source, Unreadable};
@@ -123,7 +123,7 @@ impl LoadedStage {
         let session = session
             .with_option_extension(ballista)
             .with_extension(Arc::new(source));
-        let memory_pool = Arc::new(FairSpillPool::new(self.surroundings.task_memory as usize));
+        let memory_pool = Arc::new(TaskPool::new(self.surroundings.task_memory));
         let runtime = RuntimeEnv {
             memory_pool,
             ..self.surroundings.runtime.clone()

@@ -18,6 +18,7 @@ use super::cut::cut;
 use super::estimate::Estimate;
 use super::joins::{Budget, Side};
 use super::leaf::Leaf;
+use super::offset::skips_rows;
 use super::{Limits, Prepared, Role, Size, Stage, StageInputExec, scans};
 use crate::QueryError;
 
@@ -50,6 +51,22 @@ struct Piece {
     output: StageInputExec,
     measured: Measured,
     estimate: Estimate,
+}
+
+impl Piece {
+    fn stand_in_for(self, plan: &LogicalPlan, role: Role) -> LogicalPlan {
+        let output = if role == Role::Broadcast {
+            self.output.whole()
+        } else {
+            self.output
+        };
+        let name = TableReference::bare(format!("stage {}", output.stage));
+        Leaf {
+            plan: Arc::new(output.with_role(role)),
+            estimate: self.estimate,
+        }
+        .into_logical(name, plan.schema())
+    }
 }
 
 pub(crate) struct Planner<'a> {
@@ -126,6 +143,10 @@ impl<'a> Planner<'a> {
                 .map_children(|_| Ok(Transformed::yes(inputs.next().unwrap_or_default())))?;
             match with_values(plan.data, &values)? {
                 LogicalPlan::Join(join) => self.choose_join(join).await.map(LogicalPlan::Join),
+                offset if skips_rows(&offset) => {
+                    let piece = self.materialize(&offset, &[], Retention::Shuffle).await?;
+                    Ok(piece.stand_in_for(&offset, Role::Stream))
+                }
                 other => Ok(other),
             }
         })
@@ -288,22 +309,12 @@ fn input(join: &Join, side: Side) -> &LogicalPlan {
 }
 
 fn with_input(mut join: Join, side: Side, piece: Piece, role: Role) -> Join {
-    let output = if role == Role::Broadcast {
-        piece.output.whole()
-    } else {
-        piece.output
-    };
-    let name = TableReference::bare(format!("stage {}", output.stage));
-    let leaf = Leaf {
-        plan: Arc::new(output.with_role(role)),
-        estimate: piece.estimate,
-    };
     let input = if side == Side::Left {
         &mut join.left
     } else {
         &mut join.right
     };
-    *input = Arc::new(leaf.into_logical(name, input.schema()));
+    *input = Arc::new(piece.stand_in_for(input, role));
     join
 }
 

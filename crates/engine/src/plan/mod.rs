@@ -10,6 +10,7 @@ mod estimate;
 mod input;
 mod joins;
 mod leaf;
+mod offset;
 mod recipe;
 mod scans;
 mod sealed;
@@ -23,6 +24,7 @@ pub(crate) use codec::{decode, encode};
 pub(crate) use cut::Stage;
 pub(crate) use estimate::Size;
 pub(crate) use input::{Batches, BlockSource, Reading, Role, StageInputExec};
+pub(crate) use offset::sorts_above_an_offset;
 pub(crate) use recipe::{Limits, Prepared, changed_options};
 
 pub(crate) type Plan = Arc<dyn ExecutionPlan>;

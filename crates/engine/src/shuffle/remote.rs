@@ -13,8 +13,9 @@ use ballista_core::serde::scheduler::{Action, ByteRange, ShuffleFileKind, Shuffl
 use bytes::{Buf, Bytes};
 use parking_lot::Mutex;
 use prost::Message;
+use slackwater_scheduler::Holder;
 use tokio::runtime::Handle;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 use tonic::metadata::MetadataMap;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Request, Status};
@@ -28,6 +29,7 @@ const MOST_CONNECTIONS: usize = 256;
 /// One request asks for this much. A longer stream that its task stopped reading, as a merge does,
 /// would use up the connection's window and stall the others.
 const PIECE: usize = 1 << 20;
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) struct Connections {
     runtime: Handle,
@@ -140,7 +142,20 @@ impl Peer {
             byte_ranges: vec![range],
         };
         let fetch: protobuf::Action = fetch.try_into().map_err(io::Error::other)?;
-        self.call(FETCH, fetch.encode_to_vec()).await
+        let deadline = Instant::now() + self.timeout;
+        loop {
+            match self.call(FETCH, fetch.encode_to_vec()).await {
+                // The service may be restarting. An executor that has gone will not be back.
+                Err(error)
+                    if error.kind() == io::ErrorKind::HostUnreachable
+                        && source.output.holder == Holder::Service
+                        && Instant::now() < deadline =>
+                {
+                    sleep(RETRY_PAUSE).await;
+                }
+                other => return other,
+            }
+        }
     }
 
     async fn call(&self, action: &str, body: Vec<u8>) -> io::Result<Bytes> {

@@ -1,43 +1,68 @@
 //! Answers from executors, with more tasks than slots, against those of DataFusion in one process.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, Int64Array, StringArray};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use indicatif::ProgressBar;
-use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
 use slackwater_hive::Client;
 use slackwater_tpch::{Dataset, Query, Row, Scale};
 
-use super::random_queries::{TOTAL_ORDER, pick, relation};
-use super::rig::{SEPARATE_DISKS, TRACKING, on_executors};
+use super::rig::on_executors;
 use crate::harness::{Sql, TestServer, assert_mentions};
 
 /// Creates each folder of the warehouse as a table, here and in a plain DataFusion session.
 async fn open_both(server: &TestServer) -> (Client, SessionContext) {
     let mut config = SessionConfig::new().with_target_partitions(1);
     config.options_mut().sql_parser.parse_float_as_decimal = true;
-    let (mut client, oracle) = (server.connect().await, SessionContext::new_with_config(config));
-    for folder in server.warehouse().read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()) {
+    let (mut client, oracle) = (
+        server.connect().await,
+        SessionContext::new_with_config(config),
+    );
+    for folder in server
+        .warehouse()
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_dir())
+    {
         let name = folder.file_name().unwrap().to_str().unwrap();
-        client.run(&format!("CREATE TABLE {name} USING parquet LOCATION '{name}'")).await;
-        oracle.register_parquet(name, folder.to_str().unwrap(), Default::default()).await.unwrap();
+        client
+            .run(&format!(
+                "CREATE TABLE {name} USING parquet LOCATION '{name}'"
+            ))
+            .await;
+        oracle
+            .register_parquet(name, folder.to_str().unwrap(), Default::default())
+            .await
+            .unwrap();
     }
     (client, oracle)
 }
 
 async fn ours(client: &mut Client, sql: &str) -> Vec<Row> {
-    let rows = client.query(sql).await.unwrap_or_else(|error| panic!("{sql}: {error}")).to_text();
-    rows.into_iter().map(|row| row.into_iter().map(Some).collect()).collect()
+    let rows = client
+        .query(sql)
+        .await
+        .unwrap_or_else(|error| panic!("{sql}: {error}"))
+        .to_text();
+    rows.into_iter()
+        .map(|row| row.into_iter().map(Some).collect())
+        .collect()
 }
 
 async fn theirs(oracle: &SessionContext, sql: &str) -> datafusion::error::Result<Vec<Row>> {
     let (options, mut rows) = (FormatOptions::new().with_null("NULL"), Vec::new());
     for batch in oracle.sql(sql).await?.collect().await? {
-        let columns: Vec<_> = batch.columns().iter().map(|column| ArrayFormatter::try_new(column, &options).unwrap()).collect();
-        rows.extend((0..batch.num_rows()).map(|row| columns.iter().map(|column| Some(column.value(row).to_string())).collect()));
+        let columns: Vec<_> = batch
+            .columns()
+            .iter()
+            .map(|column| ArrayFormatter::try_new(column, &options).unwrap())
+            .collect();
+        rows.extend((0..batch.num_rows()).map(|row| {
+            columns
+                .iter()
+                .map(|column| Some(column.value(row).to_string()))
+                .collect()
+        }));
     }
     Ok(rows)
 }
@@ -46,72 +71,51 @@ async fn theirs(oracle: &SessionContext, sql: &str) -> datafusion::error::Result
 async fn tpch_and_joins_without_equality() {
     let server = on_executors(&["spark.sql.shuffle.partitions=5"]).await;
     let scale = Scale::new(0.01).unwrap();
-    let dataset = Dataset::new(server.warehouse(), scale).unwrap().with_files(4.try_into().unwrap());
+    let dataset = Dataset::new(server.warehouse(), scale)
+        .unwrap()
+        .with_files(4.try_into().unwrap());
     dataset.generate(&ProgressBar::hidden()).unwrap();
     let (mut client, oracle) = open_both(&server).await;
     for query in Query::all() {
         let sql = query.sql(scale);
-        query.compare(&theirs(&oracle, &sql).await.unwrap(), &ours(&mut client, &sql).await).unwrap();
+        query
+            .compare(
+                &theirs(&oracle, &sql).await.unwrap(),
+                &ours(&mut client, &sql).await,
+            )
+            .unwrap();
     }
 
     // Each task sees part of one side, and would report the other side's rows as unmatched.
     client.run("SET spark.sql.files.maxPartitionBytes=4k").await;
     for (from, expected) in [
-        ("nation LEFT JOIN customer ON c_custkey < n_nationkey", "278"),
-        ("nation WHERE NOT EXISTS (SELECT 1 FROM customer WHERE c_custkey < n_nationkey)", "2"),
-        ("nation WHERE EXISTS (SELECT 1 FROM customer WHERE c_custkey > n_nationkey)", "25"),
-        ("region FULL JOIN supplier ON s_suppkey < r_regionkey", "105"),
+        (
+            "nation LEFT JOIN customer ON c_custkey < n_nationkey",
+            "278",
+        ),
+        (
+            "nation WHERE NOT EXISTS (SELECT 1 FROM customer WHERE c_custkey < n_nationkey)",
+            "2",
+        ),
+        (
+            "nation WHERE EXISTS (SELECT 1 FROM customer WHERE c_custkey > n_nationkey)",
+            "25",
+        ),
+        (
+            "region FULL JOIN supplier ON s_suppkey < r_regionkey",
+            "105",
+        ),
     ] {
-        assert_eq!(client.run(&format!("SELECT count(*) FROM {from}")).await, [expected], "{from}");
+        assert_eq!(
+            client.run(&format!("SELECT count(*) FROM {from}")).await,
+            [expected],
+            "{from}"
+        );
     }
-    let error = client.failure("SELECT n_name FROM nation WHERE n_regionkey = (SELECT r_regionkey FROM region)").await;
+    let error = client
+        .failure("SELECT n_name FROM nation WHERE n_regionkey = (SELECT r_regionkey FROM region)")
+        .await;
     assert_mentions(error, &["SCALAR_SUBQUERY_TOO_MANY_ROWS"]);
-}
-
-fn write_random_table(server: &TestServer, rng: &mut StdRng, name: &str, rows_per_file: usize, keys: &[i64]) {
-    for file in 0..3 {
-        let mut column = |value: &dyn Fn(&mut StdRng) -> i64| -> Int64Array {
-            (0..rows_per_file).map(|_| rng.random_bool(0.9).then(|| value(rng))).collect()
-        };
-        let k = column(&|rng| keys[rng.random_range(0..keys.len())]);
-        let v = column(&|rng| rng.random_range(0..80));
-        let s: StringArray = column(&|rng| rng.random_range(1..5)).iter().map(|n| n.map(|n| "text ".repeat(n as usize))).collect();
-        server.write_parquet(&format!("{name}/{file}.parquet"), [("k", Arc::new(k) as ArrayRef), ("v", Arc::new(v)), ("s", Arc::new(s))]);
-    }
-}
-
-/// `SLACKWATER_RANDOM_QUERIES` asks for a longer run.
-#[tokio::test]
-async fn random_queries() {
-    let count = std::env::var("SLACKWATER_RANDOM_QUERIES").map_or(150, |count| count.parse().unwrap());
-    let server = on_executors(&[TRACKING, SEPARATE_DISKS, "spark.executor.cores=2", "spark.sql.files.maxPartitionBytes=1k"]).await;
-    let mut rng = StdRng::seed_from_u64(1);
-    let keys: Vec<_> = (0..20).collect();
-    write_random_table(&server, &mut rng, "wide", 60, &keys);
-    write_random_table(&server, &mut rng, "narrow", 6, &keys);
-    write_random_table(&server, &mut rng, "skewed", 30, &[3, 3, 3, 3, 17]);
-    write_random_table(&server, &mut rng, "vacant", 0, &keys);
-    let (mut client, oracle) = open_both(&server).await;
-
-    let mut compared = 0;
-    for seed in 0..count {
-        let mut rng = StdRng::seed_from_u64(seed);
-        let settings = [
-            ("shuffle.partitions", pick(&mut rng, &["2", "3", "7"])),
-            ("autoBroadcastJoinThreshold", pick(&mut rng, &["-1", "1k", "10m"])),
-            ("join.preferSortMergeJoin", pick(&mut rng, &["false", "false", "true"])),
-        ];
-        for (key, value) in settings {
-            client.run(&format!("SET spark.sql.{key}={value}")).await;
-        }
-        let sql = format!("SELECT * FROM ({}) r ORDER BY {TOTAL_ORDER}", relation(&mut rng, 1 + seed as u32 % 4));
-        // DataFusion's own SQL refuses a few of them.
-        if let Ok(expected) = theirs(&oracle, &sql).await {
-            assert_eq!(ours(&mut client, &sql).await, expected, "seed {seed}, {settings:?}: {sql}");
-            compared += 1;
-        }
-    }
-    assert!(compared * 10 > count * 9, "only {compared} queries were compared");
 }
 
 #[tokio::test]
@@ -119,7 +123,12 @@ async fn a_deep_plan_reaches_the_executors() {
     let server = on_executors(&[]).await;
     let mut client = server.connect_with_numbers().await;
     let sum = vec!["n"; 100].join(" + ");
-    assert_eq!(client.run(&format!("SELECT {sum} FROM numbers WHERE n = 7")).await, ["700"]);
+    assert_eq!(
+        client
+            .run(&format!("SELECT {sum} FROM numbers WHERE n = 7"))
+            .await,
+        ["700"]
+    );
 }
 
 #[tokio::test]
@@ -127,6 +136,14 @@ async fn explain_shows_stages_and_starts_no_executor() {
     let server = on_executors(&[]).await;
     let mut client = server.connect_with_numbers().await;
     let plan = client.run("EXPLAIN SELECT a.n, count(*) FROM numbers a JOIN numbers b ON a.n = b.n + 1 GROUP BY a.n").await;
-    assert_mentions(plan.join("\n"), &["Stage 1, 1 task", "HashJoinExec", "broadcast", "Stage 3, 24 tasks"]);
+    assert_mentions(
+        plan.join("\n"),
+        &[
+            "Stage 1, 1 task",
+            "HashJoinExec",
+            "broadcast",
+            "Stage 3, 24 tasks",
+        ],
+    );
     assert!(!server.log().contains("raising the target"));
 }

@@ -9,7 +9,11 @@ use super::rig::*;
 use crate::harness::{Sql, TestServer, assert_mentions, eventually, server_error};
 
 /// Runs `fault` while the executors are frozen. The server's log must then tell of `evidence`.
-async fn check(settings: &[&str], fault: impl Fn(&TestServer, &[u32]), evidence: &[&str]) -> String {
+async fn check(
+    settings: &[&str],
+    fault: impl Fn(&TestServer, &[u32]),
+    evidence: &[&str],
+) -> String {
     let server = on_executors(settings).await;
     let mut client = connect_with_big(&server).await;
     let (operation, frozen) = freeze_in_mid_query(&server, &mut client, SHUFFLES).await;
@@ -26,8 +30,14 @@ fn kill_all(_: &TestServer, frozen: &[u32]) {
 
 fn damage(how: fn(&Path)) -> impl Fn(&TestServer, &[u32]) {
     move |server, frozen| {
-        shuffle_files(server.dir()).iter().take(3).for_each(|file| how(file));
-        shuffle_files(server.dir()).iter().filter(|file| file.ends_with("1/1/data.arrow")).for_each(|file| how(file));
+        shuffle_files(server.dir())
+            .iter()
+            .take(3)
+            .for_each(|file| how(file));
+        shuffle_files(server.dir())
+            .iter()
+            .filter(|file| file.ends_with("1/1/data.arrow"))
+            .for_each(|file| how(file));
         signal_all(frozen, Signal::CONT);
     }
 }
@@ -41,19 +51,34 @@ fn terminate(count: usize) -> impl Fn(&TestServer, &[u32]) {
 
 #[tokio::test]
 async fn with_the_service_output_outlives_every_executor() {
-    check(&[SEPARATE_DISKS], kill_all, &["and 0 outputs: its process ended with signal: 9"]).await;
+    check(
+        &[SEPARATE_DISKS],
+        kill_all,
+        &["and 0 outputs: its process ended with signal: 9"],
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn with_tracking_output_that_died_is_recomputed() {
-    let log = check(&[TRACKING, SEPARATE_DISKS], kill_all, &["lost executor 1", "lost executor 2"]).await;
+    let log = check(
+        &[TRACKING, SEPARATE_DISKS],
+        kill_all,
+        &["lost executor 1", "lost executor 2"],
+    )
+    .await;
     assert!(!log.contains("lost executor 1 with 1 task and 0 outputs"));
 }
 
 #[tokio::test]
 async fn a_frozen_executor_is_found_by_its_heartbeat() {
     let thaw_one = |_: &TestServer, frozen: &[u32]| signal_all(&frozen[1..], Signal::CONT);
-    check(&[TRACKING, SEPARATE_DISKS, "spark.network.timeout=3s"], thaw_one, &["sent no heartbeat for 3s"]).await;
+    check(
+        &[TRACKING, SEPARATE_DISKS, "spark.network.timeout=3s"],
+        thaw_one,
+        &["sent no heartbeat for 3s"],
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -68,13 +93,29 @@ async fn speculation_gets_round_a_frozen_executor() {
 
 #[tokio::test]
 async fn sigterm_moves_output_to_a_peer() {
-    let log = check(&[MIGRATION, SEPARATE_DISKS], terminate(1), &["draining executor", "shuffle outputs from executor", "has drained"]).await;
-    assert!(!log.contains("recomputing") && !log.contains("lost executor"), "{log}");
+    let log = check(
+        &[MIGRATION, SEPARATE_DISKS],
+        terminate(1),
+        &[
+            "draining executor",
+            "shuffle outputs from executor",
+            "has drained",
+        ],
+    )
+    .await;
+    assert!(
+        !log.contains("recomputing") && !log.contains("lost executor"),
+        "{log}"
+    );
 }
 
 #[tokio::test]
 async fn sigterm_for_all_moves_output_to_the_fallback_storage() {
-    let settings = [MIGRATION, SEPARATE_DISKS, "spark.storage.decommission.fallbackStorage.path=fallback"];
+    let settings = [
+        MIGRATION,
+        SEPARATE_DISKS,
+        "spark.storage.decommission.fallbackStorage.path=fallback",
+    ];
     let log = check(&settings, terminate(2), &["to the fallback storage"]).await;
     assert!(!log.contains("lost executor"), "{log}");
 }
@@ -82,7 +123,12 @@ async fn sigterm_for_all_moves_output_to_the_fallback_storage() {
 #[tokio::test]
 async fn a_deleted_file_is_recomputed() {
     for disks in [&[][..], &[SEPARATE_DISKS]] {
-        let log = check(disks, damage(|file| drop(fs::remove_file(file))), &["recomputing task", "No such file"]).await;
+        let log = check(
+            disks,
+            damage(|file| drop(fs::remove_file(file))),
+            &["recomputing task", "No such file"],
+        )
+        .await;
         assert!(!log.contains("does not answer"), "{log}");
     }
 }
@@ -101,10 +147,18 @@ async fn a_file_cut_short_is_recomputed() {
 async fn a_corrupted_file_is_recomputed() {
     let scribble = |file: &Path| {
         let mut bytes = fs::read(file).unwrap();
-        bytes.iter_mut().step_by(1000).for_each(|byte| *byte = byte.wrapping_add(1));
+        bytes
+            .iter_mut()
+            .step_by(1000)
+            .for_each(|byte| *byte = byte.wrapping_add(1));
         fs::write(file, bytes).unwrap();
     };
-    check(&[], damage(scribble), &["recomputing task", "does not match its checksum"]).await;
+    check(
+        &[],
+        damage(scribble),
+        &["recomputing task", "does not match its checksum"],
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -115,7 +169,10 @@ async fn the_readers_of_random_rows_start_over() {
     let (operation, frozen) = freeze_in_mid_query(&server, &mut client, sql).await;
     // Some reducers have read the first version of the file, and the others will read the second.
     signal_all(&frozen, Signal::CONT);
-    eventually("a reducer is done", || server.health()["pending_tasks"].as_u64() < Some(20)).await;
+    eventually("a reducer is done", || {
+        server.health()["pending_tasks"].as_u64() < Some(20)
+    })
+    .await;
     signal_all(&frozen, Signal::STOP);
     damage(|file| drop(fs::remove_file(file)))(&server, &frozen);
     assert_eq!(rows_of(&mut client, &operation).await, ["320000"]);
@@ -134,7 +191,10 @@ async fn a_task_that_always_dies_fails_its_query() {
         server.log().contains("lost executor") && server.health()["stages"] == 0
     })
     .await;
-    assert_mentions(server_error(client.wait(&operation).await), &["failed 2 times (spark.task.maxFailures)", "signal: 9"]);
+    assert_mentions(
+        server_error(client.wait(&operation).await),
+        &["failed 2 times (spark.task.maxFailures)", "signal: 9"],
+    );
 }
 
 #[tokio::test]
@@ -145,7 +205,14 @@ async fn a_launch_that_always_fails_is_named() {
     let run = server.data_dir().join("work/run");
     fs::remove_dir_all(&run).unwrap();
     fs::write(&run, "").unwrap();
-    assert_mentions(client.failure(SHUFFLES).await, &["launches in a row failed", "cannot create", "Not a directory"]);
+    assert_mentions(
+        client.failure(SHUFFLES).await,
+        &[
+            "launches in a row failed",
+            "cannot create",
+            "Not a directory",
+        ],
+    );
 }
 
 #[tokio::test]
@@ -155,6 +222,9 @@ async fn a_full_disk_is_named_at_once() {
     let first_task = server.data_dir().join("work/run/shuffle/query1/1/1");
     fs::create_dir_all(&first_task).unwrap();
     std::os::unix::fs::symlink("/dev/full", first_task.join("data.arrow")).unwrap();
-    assert_mentions(client.failure(SHUFFLES).await, &["The disk is full", "--data-dir"]);
+    assert_mentions(
+        client.failure(SHUFFLES).await,
+        &["The disk is full", "--data-dir"],
+    );
     assert_eq!(client.run(SHUFFLES).await, shuffles_answer());
 }

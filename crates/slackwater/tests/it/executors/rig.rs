@@ -42,15 +42,24 @@ pub async fn on_executors(settings: &[&str]) -> TestServer {
 pub async fn connect_with_big(server: &TestServer) -> Client {
     for file in 0..FILES {
         let numbers = Int64Array::from_iter_values(file * ROWS / FILES..(file + 1) * ROWS / FILES);
-        server.write_parquet(&format!("big/{file}.parquet"), [("n", Arc::new(numbers) as ArrayRef)]);
+        server.write_parquet(
+            &format!("big/{file}.parquet"),
+            [("n", Arc::new(numbers) as ArrayRef)],
+        );
     }
     let mut client = server.connect().await;
-    client.run("CREATE TABLE big USING parquet LOCATION 'big'").await;
+    client
+        .run("CREATE TABLE big USING parquet LOCATION 'big'")
+        .await;
     client
 }
 
 /// Starts `sql`, and freezes the executors once its first stage is done and more work remains.
-pub async fn freeze_in_mid_query(server: &TestServer, client: &mut Client, sql: &str) -> (Operation, Vec<u32>) {
+pub async fn freeze_in_mid_query(
+    server: &TestServer,
+    client: &mut Client,
+    sql: &str,
+) -> (Operation, Vec<u32>) {
     let operation = client.start(sql).await.unwrap();
     wait_for_line(client, &operation, "finished").await;
     let frozen = executors(server);
@@ -60,7 +69,13 @@ pub async fn freeze_in_mid_query(server: &TestServer, client: &mut Client, sql: 
 
 pub async fn wait_for_line(client: &mut Client, operation: &Operation, words: &str) {
     for _ in 0..100_000 {
-        if client.logs(operation).await.unwrap().iter().any(|line| line.contains(words)) {
+        if client
+            .logs(operation)
+            .await
+            .unwrap()
+            .iter()
+            .any(|line| line.contains(words))
+        {
             return;
         }
         tokio::time::sleep(std::time::Duration::from_millis(1)).await;
@@ -69,15 +84,27 @@ pub async fn wait_for_line(client: &mut Client, operation: &Operation, words: &s
 }
 
 pub async fn rows_of(client: &mut Client, operation: &Operation) -> Vec<String> {
-    client.collect(operation).await.unwrap().to_text().iter().map(|row| row.join("|")).collect()
+    client
+        .collect(operation)
+        .await
+        .unwrap()
+        .to_text()
+        .iter()
+        .map(|row| row.join("|"))
+        .collect()
 }
 
 /// The server's executors, as the operating system sees them.
 pub fn executors(server: &TestServer) -> Vec<u32> {
-    let pids = fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let is_child = |pid: &u32| stat(*pid).is_some_and(|fields| fields[1] == server.pid().to_string());
+    let pids = fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let is_child =
+        |pid: &u32| stat(*pid).is_some_and(|fields| fields[1] == server.pid().to_string());
     let is_executor = |pid: &u32| {
-        fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.split(|byte| *byte == 0).nth(1) == Some(b"executor"))
+        fs::read(format!("/proc/{pid}/cmdline"))
+            .is_ok_and(|line| line.split(|byte| *byte == 0).nth(1) == Some(b"executor"))
     };
     pids.filter(is_child).filter(is_executor).collect()
 }
@@ -85,7 +112,13 @@ pub fn executors(server: &TestServer) -> Vec<u32> {
 /// The fields of `/proc/PID/stat` from the state on.
 fn stat(pid: u32) -> Option<Vec<String>> {
     let text = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    Some(text.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
+    Some(
+        text.rsplit_once(") ")?
+            .1
+            .split(' ')
+            .map(str::to_owned)
+            .collect(),
+    )
 }
 
 pub fn is_alive(pid: u32) -> bool {
@@ -96,7 +129,12 @@ pub fn is_alive(pid: u32) -> bool {
 pub fn memory_figure(pid: u32, name: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
     let line = status.lines().find(|line| line.starts_with(name)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10
+    line.split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse::<u64>()
+        .unwrap()
+        << 10
 }
 
 /// A process may have gone by itself.
@@ -107,14 +145,34 @@ pub fn signal_all(pids: &[u32], signal: Signal) {
 }
 
 pub fn shuffle_files(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let files = entries.flat_map(|path| if path.is_dir() { shuffle_files(&path) } else { vec![path] });
-    files.filter(|path| path.extension().is_some_and(|extension| extension == "arrow")).collect()
+    let entries = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let files = entries.flat_map(|path| {
+        if path.is_dir() {
+            shuffle_files(&path)
+        } else {
+            vec![path]
+        }
+    });
+    files
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "arrow")
+        })
+        .collect()
 }
 
 /// No task, stage, file or executor is left.
 pub async fn back_at_zero(server: &TestServer) {
-    server.wait_for_none(&["stages", "running_tasks", "pending_tasks"]).await;
-    eventually("the shuffle files are gone", || shuffle_files(server.dir()).is_empty()).await;
+    server
+        .wait_for_none(&["stages", "running_tasks", "pending_tasks"])
+        .await;
+    eventually("the shuffle files are gone", || {
+        shuffle_files(server.dir()).is_empty()
+    })
+    .await;
     eventually("the executors are gone", || executors(server).is_empty()).await;
 }
