@@ -3,18 +3,18 @@
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use datafusion::arrow::array::RecordBatch;
-use datafusion::common::{ScalarValue, exec_datafusion_err};
+use datafusion::common::{DataFusionError, ScalarValue, exec_datafusion_err};
 use datafusion::physical_plan::ExecutionPlan;
 use slackwater_config::Config;
 use slackwater_scheduler::{Retention, StageId};
 
+use crate::blocks::Verified;
 use crate::control::{Control, Job};
 use crate::plan::{
     Limits, Measured, Planner, Prepared, Runner, Size, Stage, StageInputExec, changed_options,
 };
 use crate::result::{Spool, SpoolOptions};
-use crate::shuffle::Source;
+use crate::shuffle::{Block, Source};
 use crate::{QueryError, ResultSet, Watcher};
 
 /// Its stages, and their files, live as long as it does.
@@ -66,7 +66,7 @@ impl Distributed {
             .read(
                 output.stage,
                 || Spool::new(output.schema(), options),
-                Spool::append,
+                Spool::append_block,
             )
             .await?;
         Ok(spool.finish())
@@ -78,7 +78,7 @@ impl Distributed {
         &self,
         stage: StageId,
         new_sink: impl Fn() -> S,
-        feed: fn(&mut S, RecordBatch) -> Result<(), QueryError>,
+        feed: fn(&mut S, Block, Verified) -> Result<(), QueryError>,
     ) -> Result<S, QueryError> {
         let mut unreadable = None;
         loop {
@@ -88,12 +88,11 @@ impl Distributed {
             tokio::task::spawn_blocking(move || {
                 let blocks = sources
                     .iter()
-                    .flat_map(|source| source.file.blocks.iter().map(move |block| (source, block)));
-                let batches = blocks.flat_map(|(source, block)| fetcher.batches(source, block));
+                    .flat_map(|source| fetcher.read(source, &source.file.blocks));
                 let read = || {
-                    for batch in batches.take_while(|_| !sender.is_closed()) {
-                        match batch {
-                            Ok(batch) => feed(&mut sink, batch)?,
+                    for read in blocks.take_while(|_| !sender.is_closed()) {
+                        match read {
+                            Ok((block, bytes)) => feed(&mut sink, block, bytes)?,
                             Err(lost) => return Ok(Some(lost)),
                         }
                     }
@@ -145,7 +144,8 @@ impl Runner for Distributed {
     }
 
     async fn scalar(&self, output: &StageInputExec) -> Result<ScalarValue, QueryError> {
-        let keep = |values: &mut Vec<ScalarValue>, batch: RecordBatch| {
+        let keep = |values: &mut Vec<ScalarValue>, _, bytes: Verified| {
+            let batch = bytes.decode().map_err(DataFusionError::from)?;
             for row in 0..batch.num_rows() {
                 values.push(ScalarValue::try_from_array(batch.column(0), row)?);
             }

@@ -16,8 +16,8 @@ use datafusion::physical_plan::execute_stream;
 use futures::TryStreamExt;
 use slackwater_config::{Config, keys};
 
+use crate::blocks::bytes_of;
 use crate::guard::{Check, guarded};
-use crate::pieces::bytes_of;
 use crate::plan::{Prepared, sorts_above_an_offset};
 use crate::result::{Spool, SpoolOptions};
 use crate::{QueryError, ResultSet};

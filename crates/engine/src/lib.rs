@@ -2,6 +2,7 @@
 //!
 //! [`Engine`] is the server's side. [`run_executor`] and [`ShuffleService`] are the other processes.
 
+mod blocks;
 mod cache;
 mod control;
 mod distributed;
@@ -10,7 +11,6 @@ mod executor;
 mod explain;
 mod guard;
 mod inline;
-mod pieces;
 mod plan;
 mod protocol;
 mod query;

@@ -1,21 +1,19 @@
 //! A finished result: in memory if it is small, else in a file that has no name.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::arrow::error::ArrowError;
-use datafusion::arrow::ipc::reader::StreamReader;
-use datafusion::arrow::ipc::writer::StreamWriter;
 use parking_lot::Mutex;
 use slackwater_config::keys;
 
 use crate::QueryError;
-use crate::pieces::{bytes_of, pieces};
+use crate::blocks::{self, Verified, bytes_of};
+use crate::shuffle::Block;
 
 const MOST_IN_MEMORY: u64 = 256 << 10;
 /// One read stops at the first batch that takes it past this.
@@ -34,11 +32,7 @@ pub struct ResultSet {
 
 enum Part {
     Held(RecordBatch),
-    /// An Arrow stream with one batch.
-    Spooled {
-        offset: u64,
-        bytes: usize,
-    },
+    Spooled(Block),
 }
 
 impl ResultSet {
@@ -50,7 +44,7 @@ impl ResultSet {
             file: None,
             last_read: Mutex::default(),
         };
-        for batch in batches.into_iter().filter(|batch| batch.num_rows() > 0) {
+        for batch in batches {
             result.push(batch.num_rows(), Part::Held(batch));
         }
         result
@@ -90,9 +84,9 @@ impl ResultSet {
     }
 
     async fn part(&self, index: usize) -> Result<RecordBatch, ArrowError> {
-        let (offset, bytes) = match self.parts[index].1 {
+        let block = match self.parts[index].1 {
             Part::Held(ref batch) => return Ok(batch.clone()),
-            Part::Spooled { offset, bytes } => (offset, bytes),
+            Part::Spooled(block) => block,
         };
         if let Some((_, batch)) = self
             .last_read
@@ -103,21 +97,17 @@ impl ResultSet {
             return Ok(batch.clone());
         }
         let file = self.file.clone().expect("a spooled part has a file");
-        let read = tokio::task::spawn_blocking(move || {
-            let mut stream = vec![0; bytes];
-            file.read_exact_at(&mut stream, offset)?;
-            StreamReader::try_new(&stream[..], None)?
-                .next()
-                .ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?
-        });
+        let read = tokio::task::spawn_blocking(move || block.read(&file)?.decode());
         let batch = read.await.map_err(io::Error::other)??;
         *self.last_read.lock() = Some((index, batch.clone()));
         Ok(batch)
     }
 
     fn push(&mut self, rows: usize, part: Part) {
-        self.parts.push((self.rows, part));
-        self.rows += rows as u64;
+        if rows > 0 {
+            self.parts.push((self.rows, part));
+            self.rows += rows as u64;
+        }
     }
 }
 
@@ -147,35 +137,45 @@ impl Spool {
     }
 
     pub fn append(&mut self, batch: RecordBatch) -> Result<(), QueryError> {
-        self.bytes += bytes_of(&batch) as u64;
-        if let Some(most) = self.options.max_bytes.filter(|most| self.bytes > *most) {
-            let key = keys::MAX_RESULT_SIZE.name();
-            return Err(QueryError::Engine(format!(
-                "The result is larger than {most} bytes. Fetch less, or raise {key}."
-            )));
-        }
-        pieces(batch)
-            .try_for_each(|piece| self.store(piece?))
-            .map_err(|error| {
-                QueryError::Engine(format!(
-                    "The result cannot be spooled in {}: {error}",
-                    self.options.folder.display()
-                ))
-            })
-    }
-
-    fn store(&mut self, piece: RecordBatch) -> Result<(), ArrowError> {
-        let rows = piece.num_rows();
-        // A piece may be a slice that keeps a large buffer alive.
+        self.admit(bytes_of(&batch))?;
+        // A small batch may be a slice that keeps large buffers alive.
         if self.bytes <= MOST_IN_MEMORY
-            && piece.get_array_memory_size() as u64 <= 4 * MOST_IN_MEMORY
+            && batch.get_array_memory_size() as u64 <= 4 * MOST_IN_MEMORY
         {
-            self.result.push(rows, Part::Held(piece));
+            self.result.push(batch.num_rows(), Part::Held(batch));
             return Ok(());
         }
-        let mut stream = StreamWriter::try_new(Vec::new(), piece.schema_ref())?;
-        stream.write(&piece)?;
-        let stream = stream.into_inner()?;
+        blocks::encode(&batch, &mut Vec::new(), |rows, bytes| {
+            self.spill(rows, bytes)
+        })
+        .map_err(|error| self.failure(error))
+    }
+
+    pub fn append_block(&mut self, block: Block, bytes: Verified) -> Result<(), QueryError> {
+        self.admit(bytes.bytes().len())?;
+        let stored = match self.bytes <= MOST_IN_MEMORY {
+            true => bytes
+                .decode()
+                .map(|batch| self.result.push(batch.num_rows(), Part::Held(batch))),
+            false => self
+                .spill(block.rows as usize, bytes.bytes())
+                .map_err(ArrowError::from),
+        };
+        stored.map_err(|error| self.failure(error))
+    }
+
+    fn admit(&mut self, bytes: usize) -> Result<(), QueryError> {
+        self.bytes += bytes as u64;
+        match self.options.max_bytes {
+            Some(most) if self.bytes > most => Err(QueryError::Engine(format!(
+                "The result is larger than {most} bytes. Fetch less, or raise {}.",
+                keys::MAX_RESULT_SIZE.name()
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn spill(&mut self, rows: usize, bytes: &[u8]) -> io::Result<()> {
         let file = match &self.result.file {
             Some(file) => file,
             None => self
@@ -183,16 +183,17 @@ impl Spool {
                 .file
                 .insert(Arc::new(tempfile::tempfile_in(&self.options.folder)?)),
         };
-        file.as_ref().write_all(&stream)?;
-        self.result.push(
-            rows,
-            Part::Spooled {
-                offset: self.file_length,
-                bytes: stream.len(),
-            },
-        );
-        self.file_length += stream.len() as u64;
+        let block = Block::write(file, self.file_length, 0, rows, bytes)?;
+        self.file_length = block.end();
+        self.result.push(rows, Part::Spooled(block));
         Ok(())
+    }
+
+    fn failure(&self, error: ArrowError) -> QueryError {
+        QueryError::Engine(format!(
+            "The result cannot be spooled in {}: {error}",
+            self.options.folder.display()
+        ))
     }
 
     pub fn finish(self) -> ResultSet {

@@ -2,7 +2,6 @@
 
 mod memory;
 mod pool;
-mod root;
 mod stage;
 mod task;
 

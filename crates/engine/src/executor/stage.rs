@@ -3,10 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, OnceLock, Weak};
 
-use ballista_core::config::{BALLISTA_SHUFFLE_COMPRESSION_CODEC, BallistaConfig};
-use datafusion::common::exec_datafusion_err;
+use datafusion::common::exec_err;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::config::ExtensionOptions;
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
@@ -110,19 +108,11 @@ impl LoadedStage {
         for (key, value) in &self.options {
             session.options_mut().set(key, value)?;
         }
-        // The files stay in the page cache and on one machine, where compression only costs.
-        let mut ballista = BallistaConfig::default();
-        ballista.set(
-            BALLISTA_SHUFFLE_COMPRESSION_CODEC.trim_start_matches("ballista."),
-            "none",
-        )?;
         let inputs = Arc::clone(&self.inputs);
         let source = BlockSource(Box::new(move |stage, reading, partition| {
             inputs.read(stage, reading, partition)
         }));
-        let session = session
-            .with_option_extension(ballista)
-            .with_extension(Arc::new(source));
+        let session = session.with_extension(Arc::new(source));
         let memory_pool = Arc::new(TaskPool::new(self.surroundings.task_memory));
         let runtime = RuntimeEnv {
             memory_pool,
@@ -194,36 +184,21 @@ fn is_shareable(join: &HashJoinExec) -> bool {
 
 impl Inputs {
     fn read(self: &Arc<Self>, stage: StageId, reading: Reading, partition: u32) -> Batches {
-        let sources = self.by_stage.get(&stage).map_or(&[][..], Vec::as_slice);
-        let mut blocks = Vec::new();
-        for (index, source) in sources.iter().enumerate() {
-            match reading {
-                Reading::Hashed => blocks.extend(
-                    source
-                        .file
-                        .block(partition)
-                        .map(|block| (index, block.clone())),
-                ),
-                Reading::ByTask if source.output.partition != partition => {}
-                Reading::ByTask | Reading::Whole => blocks.extend(
-                    source
-                        .file
-                        .blocks
-                        .iter()
-                        .map(|block| (index, block.clone())),
-                ),
-            }
-        }
-        let (reader, noter) = (Arc::clone(self), Arc::clone(self));
-        let batches = blocks.into_iter().flat_map(move |(index, block)| {
-            reader
-                .fetcher
-                .batches(&reader.by_stage[&stage][index], &block)
+        let inputs = Arc::clone(self);
+        let sources = 0..self.by_stage.get(&stage).map_or(0, Vec::len);
+        let blocks = sources.flat_map(move |index| {
+            let source = &inputs.by_stage[&stage][index];
+            let blocks = match reading {
+                Reading::Hashed => source.file.blocks_of(partition),
+                Reading::ByTask if source.output.partition != partition => &[],
+                Reading::ByTask | Reading::Whole => &source.file.blocks,
+            };
+            inputs.fetcher.read(source, blocks)
         });
-        Box::new(batches.map(move |batch| {
-            batch.map_err(|unreadable| {
-                exec_datafusion_err!("{}", noter.unreadable.get_or_init(|| unreadable).cause)
-            })
+        let inputs = Arc::clone(self);
+        Box::new(blocks.map(move |read| match read {
+            Ok((_, bytes)) => Ok(bytes.decode()?),
+            Err(unreadable) => exec_err!("{}", inputs.unreadable.get_or_init(|| unreadable).cause),
         }))
     }
 }

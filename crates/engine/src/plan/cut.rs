@@ -25,7 +25,7 @@ use super::{Plan, Reading, StageInputExec};
 /// Task `n` runs partition `n` of the writer's input, with nothing shared between tasks.
 pub(crate) struct Stage {
     pub id: StageId,
-    /// One of Ballista's shuffle writers.
+    /// One of Ballista's writer nodes, which says how the output is partitioned.
     pub writer: Plan,
     pub tasks: u32,
     pub parents: Vec<StageId>,
@@ -100,6 +100,15 @@ fn link(writer: Plan, outputs: &HashMap<usize, StageInputExec>) -> Result<Plan> 
     Ok(linked.data)
 }
 
+/// The plan that a stage's writer writes, and how to shuffle its rows if they are shuffled.
+pub(crate) fn unwrap_writer(writer: &Plan) -> (Plan, Option<Partitioning>) {
+    let hashing = writer.downcast_ref::<SortShuffleWriterExec>();
+    (
+        Arc::clone(writer.children()[0]),
+        hashing.map(|writer| writer.shuffle_output_partitioning().clone()),
+    )
+}
+
 impl Stage {
     fn new(id: StageId, writer: Plan) -> Result<Self> {
         let mut parents = BTreeSet::new();
@@ -126,16 +135,16 @@ impl Stage {
     }
 
     fn output(&self) -> StageInputExec {
-        let (reading, partitioning) = match self.writer.downcast_ref::<SortShuffleWriterExec>() {
-            Some(writer) => (
-                Reading::Hashed,
-                writer.shuffle_output_partitioning().clone(),
-            ),
-            None => (Reading::ByTask, self.writer.output_partitioning().clone()),
+        let (plan, shuffle) = unwrap_writer(&self.writer);
+        let reading = if shuffle.is_some() {
+            Reading::Hashed
+        } else {
+            Reading::ByTask
         };
+        let partitioning = shuffle.unwrap_or_else(|| plan.output_partitioning().clone());
         StageInputExec::new(
             self.id,
-            self.writer.children()[0].equivalence_properties().clone(),
+            plan.equivalence_properties().clone(),
             reading,
             partitioning,
         )

@@ -21,7 +21,7 @@ use datafusion::physical_plan::ExecutionPlan;
 
 pub(crate) use adaptive::{Measured, Planner, Runner};
 pub(crate) use codec::{decode, encode};
-pub(crate) use cut::Stage;
+pub(crate) use cut::{Stage, unwrap_writer};
 pub(crate) use estimate::Size;
 pub(crate) use input::{Batches, BlockSource, Reading, Role, StageInputExec};
 pub(crate) use offset::sorts_above_an_offset;

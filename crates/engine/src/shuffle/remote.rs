@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::error::Error as _;
-use std::io::{self, Read};
+use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -10,7 +10,6 @@ use arrow_flight::flight_service_client::FlightServiceClient;
 use ballista_core::JobId;
 use ballista_core::serde::protobuf;
 use ballista_core::serde::scheduler::{Action, ByteRange, ShuffleFileKind, ShuffleLayout};
-use bytes::{Buf, Bytes};
 use parking_lot::Mutex;
 use prost::Message;
 use slackwater_scheduler::Holder;
@@ -20,15 +19,13 @@ use tonic::metadata::MetadataMap;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Request, Status};
 
-use super::file::{Block, Layout, Source, query_folder};
+use super::file::{Block, Source, query_folder};
 use super::reader::Access;
 use super::service::{APP_HEADER, FETCH, LOCATE, PING, SECRET_HEADER};
+use crate::blocks::Verified;
 
 /// Each departed executor leaves a connection behind.
 const MOST_CONNECTIONS: usize = 256;
-/// One request asks for this much. A longer stream that its task stopped reading, as a merge does,
-/// would use up the connection's window and stall the others.
-const PIECE: usize = 1 << 20;
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) struct Connections {
@@ -54,37 +51,34 @@ impl Connections {
         }
     }
 
+    /// Asks for each block by itself, one ahead of the reader. One long stream that its task had
+    /// stopped reading, as a merge does, would use up the connection's window and stall the others.
     pub fn read(
         &self,
         address: SocketAddr,
         source: &Source,
-        block: &Block,
-    ) -> impl Read + Send + use<> {
-        let (peer, source) = (self.peer(address), source.clone());
-        let (start, end) = (block.offset, block.offset + block.bytes);
+        blocks: Vec<Block>,
+    ) -> impl Iterator<Item = io::Result<Verified>> + Send + use<> {
+        let (peer, source, count) = (self.peer(address), source.clone(), blocks.len());
         // A task's own runtime stands still while it reads, so the I/O runtime does the waiting.
-        let (sender, pieces) = tokio::sync::mpsc::channel(1);
+        let (sender, mut receiver) = tokio::sync::mpsc::channel(1);
         self.runtime.spawn(async move {
-            for offset in (start..end).step_by(PIECE) {
-                let piece = peer
-                    .fetch(
-                        &source,
-                        ByteRange {
-                            offset,
-                            length: (end - offset).min(PIECE as u64),
-                        },
-                    )
-                    .await;
-                let failed = piece.is_err();
-                if sender.send(piece).await.is_err() || failed {
+            for block in blocks {
+                let Ok(turn) = sender.reserve().await else {
                     break;
-                }
+                };
+                turn.send(
+                    peer.fetch(&source, block)
+                        .await
+                        .map(|bytes| (bytes, block.checksum)),
+                );
             }
         });
-        Download {
-            pieces,
-            piece: Bytes::new(),
-        }
+        (0..count).map(move |_| {
+            let fetched = futures::executor::block_on(tokio::task::unconstrained(receiver.recv()));
+            let (bytes, checksum) = fetched.ok_or(io::ErrorKind::Interrupted)??;
+            Verified::new(bytes, checksum)
+        })
     }
 
     /// Whether the service answers, and knows this engine.
@@ -126,7 +120,7 @@ struct Peer {
 }
 
 impl Peer {
-    async fn fetch(&self, source: &Source, range: ByteRange) -> io::Result<Bytes> {
+    async fn fetch(&self, source: &Source, block: Block) -> io::Result<Vec<u8>> {
         let fetch = Action::FetchPartition {
             job_id: JobId::new(query_folder(source.query)),
             stage_id: source.output.stage.0 as usize,
@@ -134,12 +128,12 @@ impl Peer {
             host: String::new(),
             port: 0,
             file_id: Some(source.output.task.0),
-            layout: match source.file.layout {
-                Layout::Plain => ShuffleLayout::Passthrough,
-                Layout::Hashed => ShuffleLayout::Sort,
-            },
+            layout: ShuffleLayout::Passthrough,
             file_kind: ShuffleFileKind::Data,
-            byte_ranges: vec![range],
+            byte_ranges: vec![ByteRange {
+                offset: block.offset,
+                length: block.bytes,
+            }],
         };
         let fetch: protobuf::Action = fetch.try_into().map_err(io::Error::other)?;
         let deadline = Instant::now() + self.timeout;
@@ -158,7 +152,7 @@ impl Peer {
         }
     }
 
-    async fn call(&self, action: &str, body: Vec<u8>) -> io::Result<Bytes> {
+    async fn call(&self, action: &str, body: Vec<u8>) -> io::Result<Vec<u8>> {
         let mut request = Request::new(arrow_flight::Action::new(action, body));
         *request.metadata_mut() = self.credentials.clone();
         let exchange = async {
@@ -170,7 +164,8 @@ impl Peer {
             while let Some(reply) = replies.message().await? {
                 body.extend_from_slice(&reply.body);
             }
-            Ok(Bytes::from(body))
+            body.shrink_to_fit();
+            Ok(body)
         };
         let silence = |_| {
             Err(Status::unavailable(format!(
@@ -195,23 +190,6 @@ impl Peer {
     }
 }
 
-struct Download {
-    pieces: tokio::sync::mpsc::Receiver<io::Result<Bytes>>,
-    piece: Bytes,
-}
-
-impl Read for Download {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.piece.is_empty() {
-            match futures::executor::block_on(tokio::task::unconstrained(self.pieces.recv())) {
-                Some(piece) => self.piece = piece?,
-                None => return Ok(0),
-            }
-        }
-        (&mut self.piece).reader().read(buffer)
-    }
-}
-
 /// What is at a port.
 pub(crate) enum Answer {
     Nobody,
@@ -233,6 +211,6 @@ pub(crate) async fn locate(address: SocketAddr) -> Answer {
         .call(LOCATE, Vec::new())
         .await
         .ok()
-        .and_then(|folder| String::from_utf8(folder.into()).ok());
+        .and_then(|folder| String::from_utf8(folder).ok());
     folder.map_or(Answer::Stranger, Answer::Service)
 }

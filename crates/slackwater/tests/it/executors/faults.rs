@@ -1,6 +1,7 @@
 //! Whatever happens to executors and their files in mid-query, the answer is right.
 
 use std::fs;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use rustix::process::Signal;
@@ -28,16 +29,13 @@ fn kill_all(_: &TestServer, frozen: &[u32]) {
     signal_all(frozen, Signal::KILL);
 }
 
+/// Damages the file of the first task.
 fn damage(how: fn(&Path)) -> impl Fn(&TestServer, &[u32]) {
     move |server, frozen| {
-        shuffle_files(server.dir())
+        how(shuffle_files(server.dir())
             .iter()
-            .take(3)
-            .for_each(|file| how(file));
-        shuffle_files(server.dir())
-            .iter()
-            .filter(|file| file.ends_with("1/1/data.arrow"))
-            .for_each(|file| how(file));
+            .find(|file| file.ends_with("data-1.arrow"))
+            .unwrap());
         signal_all(frozen, Signal::CONT);
     }
 }
@@ -162,6 +160,35 @@ async fn a_corrupted_file_is_recomputed() {
 }
 
 #[tokio::test]
+async fn a_file_corrupted_while_it_is_written_is_recomputed() {
+    let server = on_executors(&["spark.sql.files.maxPartitionBytes=128m"]).await;
+    let mut client = connect_with_big(&server).await;
+    let operation = client
+        .start("SELECT n, md5(repeat(CAST(n AS STRING), 9)) FROM big")
+        .await
+        .unwrap();
+    let growing = || {
+        shuffle_files(server.dir())
+            .into_iter()
+            .find(|file| file.metadata().is_ok_and(|about| about.len() > 9000))
+    };
+    eventually("a file is being written", || growing().is_some()).await;
+    fs::File::options()
+        .write(true)
+        .open(growing().unwrap())
+        .unwrap()
+        .write_all_at(&[0x55; 8], 8000)
+        .unwrap();
+    let rows = rows_of(&mut client, &operation).await;
+    assert!(
+        rows.iter()
+            .map(|row| row.split('|').next().unwrap().parse::<usize>().unwrap())
+            .eq(0..320_000)
+    );
+    assert_mentions(server.log(), &["does not match its checksum"]);
+}
+
+#[tokio::test]
 async fn the_readers_of_random_rows_start_over() {
     let server = on_executors(&[]).await;
     let mut client = connect_with_big(&server).await;
@@ -219,9 +246,9 @@ async fn a_launch_that_always_fails_is_named() {
 async fn a_full_disk_is_named_at_once() {
     let server = on_executors(&[]).await;
     let mut client = connect_with_big(&server).await;
-    let first_task = server.data_dir().join("work/run/shuffle/query1/1/1");
+    let first_task = server.data_dir().join("work/run/shuffle/query1/1/0");
     fs::create_dir_all(&first_task).unwrap();
-    std::os::unix::fs::symlink("/dev/full", first_task.join("data.arrow")).unwrap();
+    std::os::unix::fs::symlink("/dev/full", first_task.join("data-1.arrow")).unwrap();
     assert_mentions(
         client.failure(SHUFFLES).await,
         &["The disk is full", "--data-dir"],

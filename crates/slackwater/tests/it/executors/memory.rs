@@ -73,7 +73,7 @@ async fn what_could_exhaust_the_server_runs_on_an_executor() {
     let mut client = server.connect_with_numbers().await;
     let before = memory_figure(server.pid(), "VmHWM");
     let error = client
-        .failure("SELECT count(DISTINCT repeat(CAST(n AS STRING), 50000)) FROM numbers")
+        .failure("SELECT count(DISTINCT repeat(CAST(n AS STRING), 5000)) FROM numbers")
         .await;
     assert_mentions(error, &["spark.executor.memory"]);
     assert!(memory_figure(server.pid(), "VmHWM") < before + (100 << 20));
