@@ -208,6 +208,11 @@ impl From<&DataFusionError> for SqlError {
         }
         let root = error.find_root();
         let message = root.message().into_owned();
+        if message.starts_with("Physical plan does not support logical expression") {
+            return Self::unsupported(
+                "A subquery that is correlated in this way, or stands in this place,",
+            );
+        }
         let class = match root {
             DataFusionError::NotImplemented(_) | DataFusionError::Plan(_) => "UNSUPPORTED_FEATURE",
             DataFusionError::ResourcesExhausted(_) => "UNABLE_TO_ACQUIRE_MEMORY",

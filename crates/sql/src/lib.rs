@@ -7,6 +7,7 @@ mod bind;
 mod command;
 mod error;
 mod functions;
+mod guard;
 mod limits;
 mod planner;
 mod session;

@@ -6,7 +6,8 @@ use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
 use slackwater_config::{Config, keys};
 
-use crate::functions::{FOLD, FUNCTIONS, WIDE_SUM};
+use crate::functions::{FOLD, FUNCTIONS, SKIPPING_NULLS, WIDE_SUM};
+use crate::guard::GuardConjuncts;
 
 /// DataFusion's own functions stay registered, for its optimiser. SQL reaches only what the binder names.
 static BASE: LazyLock<SessionState> = LazyLock::new(|| {
@@ -26,7 +27,13 @@ static BASE: LazyLock<SessionState> = LazyLock::new(|| {
         .higher_order_functions()
         .get_or_insert_default()
         .push(Arc::clone(&FOLD));
-    builder.build()
+    builder
+        .window_functions()
+        .get_or_insert_default()
+        .extend(SKIPPING_NULLS.iter().map(|(_, twin)| Arc::clone(twin)));
+    builder
+        .with_optimizer_rule(Arc::new(GuardConjuncts))
+        .build()
 });
 
 /// A state that can optimise, decode and run any plan from a [`Planner`](crate::Planner).

@@ -6,7 +6,7 @@ use datafusion::arrow::datatypes::DataType::{self, *};
 use datafusion::functions_aggregate as native;
 use datafusion::logical_expr::expr::{AggregateFunction, NullTreatment};
 use datafusion::logical_expr::utils::conjunction;
-use datafusion::logical_expr::{AggregateUDF, Expr, cast};
+use datafusion::logical_expr::{AggregateUDF, Expr};
 use slackwater_catalog::types;
 
 use super::nested::inner;
@@ -17,8 +17,9 @@ use super::window::{Over, first_or_last};
 use super::{Attribute, Binder, Value};
 use crate::SqlError;
 use crate::error::{Result, fail};
-use crate::functions::decimal::{self, MAX_PRECISION, shape};
-use crate::functions::{Failure, WIDE_SUM};
+
+use crate::functions::Failure;
+use crate::guard::can_fail;
 use crate::syntax::ast::{self, Call, Quantifier};
 
 pub const NAMES: &[&str] = &[
@@ -60,6 +61,10 @@ pub const NAMES: &[&str] = &[
     "collect_list",
     "array_agg",
     "collect_set",
+    "skewness",
+    "kurtosis",
+    "regr_slope",
+    "regr_intercept",
     "listagg",
     "string_agg",
     "median",
@@ -82,6 +87,13 @@ pub struct Input {
     pub filter: Option<Expr>,
     pub ignore_nulls: bool,
     pub over: Option<Over>,
+}
+
+impl Input {
+    /// Whether rows enter and leave a window. DataFusion subtracts those that leave, which floats do not survive.
+    pub fn slides(&self) -> bool {
+        self.over.as_ref().is_some_and(Over::is_bounded)
+    }
 }
 
 impl Binder<'_> {
@@ -109,6 +121,12 @@ impl Binder<'_> {
                 .into_iter()
                 .chain(self.context.scope.aggregate_filter.clone()),
         );
+        // DataFusion computes the arguments for the rows that the filter drops too.
+        let guard = |arg: Value| match &filter {
+            Some(filter) if can_fail(&arg.expr) => self.only_if(filter.clone(), arg),
+            _ => Ok(arg),
+        };
+        let args = args.into_iter().map(guard).collect::<Result<_>>()?;
         let input = Input {
             distinct: call.quantifier == Quantifier::Distinct,
             filter,
@@ -260,6 +278,18 @@ impl Binder<'_> {
                 statistic(native::variance::var_samp_udaf(), "double", self, args)
             }
             "var_pop" => statistic(native::variance::var_pop_udaf(), "double", self, args),
+            "regr_slope" => statistic(native::regr::regr_slope_udaf(), "double double", self, args),
+            "regr_intercept" => statistic(
+                native::regr::regr_intercept_udaf(),
+                "double double",
+                self,
+                args,
+            ),
+            "skewness" | "kurtosis" => {
+                let value = self.coerce_arguments(name, "double", args)?.0.remove(0);
+                self.collect(value, input)
+                    .and_then(|all| self.kernel(name, [all], Float64))
+            }
             "corr" => statistic(
                 native::correlation::corr_udaf(),
                 "double double",
@@ -301,7 +331,7 @@ impl Binder<'_> {
         }
     }
 
-    fn count(&mut self, mut args: Vec<Value>, input: &Input) -> Result<Value> {
+    pub(super) fn count(&mut self, mut args: Vec<Value>, input: &Input) -> Result<Value> {
         if args.len() > 1 {
             let present = args
                 .iter()
@@ -325,151 +355,17 @@ impl Binder<'_> {
         )
     }
 
-    fn sum(&mut self, value: Value, input: &Input) -> Result<Value> {
-        let value = self.numeric("sum", value)?;
-        let returns = match (&value.data_type, shape(&value.data_type)) {
-            (Decimal128(..), (precision, scale)) => decimal::bounded(precision + 10, scale),
-            (Float32 | Float64, _) => Float64,
-            _ => Int64,
-        };
-        if value.data_type.is_decimal() || (value.data_type == Int64 && self.is_ansi()) {
-            let total = self.exact_total(value, input)?;
-            return self.kernel("sum_result", [total], returns);
-        }
-        let value = self.cast(value, &returns)?;
-        self.accumulate(native::sum::sum_udaf(), vec![value], returns, input)
-    }
-
-    /// A decimal sum that never wraps around, though it may exceed its type's precision.
-    fn exact_total(&mut self, value: Value, input: &Input) -> Result<Value> {
-        let (precision, scale) = shape(&value.data_type);
-        let value = self.cast(value, &decimal::bounded(precision, scale))?;
-        let returns = decimal::bounded(precision + 10, scale);
-        if precision + 10 <= MAX_PRECISION {
-            self.accumulate(native::sum::sum_udaf(), vec![value], returns, input)
-        } else if input.distinct || input.over.is_some() {
-            let wide = Decimal256(76, scale as i8);
-            self.accumulate(
-                native::sum::sum_udaf(),
-                vec![Value::new(cast(value.expr, wide.clone()), wide.clone())],
-                wide,
-                input,
-            )
-        } else {
-            self.accumulate(Arc::clone(&WIDE_SUM), vec![value], returns, input)
-        }
-    }
-
-    fn average(&mut self, value: Value, input: &Input) -> Result<Value> {
-        let value = self.numeric("avg", value)?;
-        let Decimal128(precision, scale) = value.data_type else {
-            let value = self.cast(value, &Float64)?;
-            return self.accumulate(native::average::avg_udaf(), vec![value], Float64, input);
-        };
-        let operands = [
-            self.sum(value.clone(), input)?,
-            self.count(vec![value], input)?,
-        ];
-        self.kernel(
-            "divide",
-            operands,
-            decimal::bounded(i32::from(precision) + 4, i32::from(scale) + 4),
-        )
-    }
-
-    fn percentile(
-        &mut self,
-        name: &str,
-        value: Value,
-        fractions: Value,
-        input: &Input,
-    ) -> Result<Value> {
-        let is_approximate = name.contains("approx");
-        let mut value = if is_approximate && super::coerce::is_datetime(&value.data_type) {
-            value
-        } else {
-            self.numeric(name, value)?
-        };
-        if !is_approximate {
-            value = self.cast(value, &Float64)?;
-        }
-        let is_list = matches!(fractions.data_type, List(_));
-        let fractions = self
-            .coerce_arguments(
-                name,
-                if is_list { "array<double>" } else { "double" },
-                vec![fractions],
-            )?
-            .0
-            .remove(0);
-        fractions
-            .expr
-            .as_literal()
-            .ok_or_else(|| not_constant("percentage", name))?;
-        let returns = if is_list {
-            types::array(value.data_type.clone())
-        } else {
-            value.data_type.clone()
-        };
-        let kernel = if is_approximate || name == "percentile_disc" {
-            "discrete_percentile"
-        } else {
-            "continuous_percentile"
-        };
-        self.collect(value, input)
-            .and_then(|all| self.kernel(kernel, [all, fractions], returns))
-    }
-
-    /// `listagg`. With an `order`, its key is the first argument.
-    fn list_strings(
-        &mut self,
-        order: Option<&ast::SortKey>,
-        mut args: Vec<Value>,
-        input: &Input,
-    ) -> Result<Value> {
-        let key = order.map(|_| args.remove(0));
-        let mut args = self.coerce_arguments("listagg", "string string?", args)?.0;
-        let (text, separator) = (
-            args.remove(0),
-            args.pop().unwrap_or_else(|| Value::constant("")),
-        );
-        let separator = self.coalesce("listagg", vec![separator, Value::constant("")])?;
-        let count = self.count(vec![text.clone()], input)?;
-        let strings = match order.zip(key) {
-            Some((order, _)) if order.ascending != order.nulls_first => {
-                return Err(SqlError::unsupported("This NULLS order in `listagg`"));
-            }
-            Some((order, key)) => {
-                let pairs = self
-                    .structure(vec![
-                        Attribute::new("key", key),
-                        Attribute::new("text", text),
-                    ])
-                    .and_then(|pair| self.collect(pair, input))?;
-                self.function("sort_array", vec![pairs, Value::constant(order.ascending)])
-                    .and_then(|sorted| self.field(sorted, "text"))?
-            }
-            None => self.collect(text, input)?,
-        };
-        let joined = self.function("array_join", vec![strings, separator])?;
-        self.only_if(count.expr.gt(Value::constant(0_i64).expr), joined)
-    }
-
-    fn collect(&mut self, value: Value, input: &Input) -> Result<Value> {
-        let item = inner(&value.data_type);
-        let value = self.cast(value, &item)?;
-        self.accumulate(
-            native::array_agg::array_agg_udaf(),
-            vec![value],
-            types::array(item),
-            input,
-        )
-    }
-
     /// An aggregate whose result has its argument's type.
     fn pick(&mut self, function: Arc<AggregateUDF>, value: Value, input: &Input) -> Result<Value> {
         if matches!(value.data_type, Map(..)) && matches!(function.name(), "min" | "max") {
             return Err(mismatch(function.name(), [&value]));
+        }
+        if value.data_type.is_floating() && matches!(function.name(), "min" | "max") {
+            let returns = value.data_type.clone();
+            let rank = self
+                .kernel("float_rank", [value], Int64)
+                .and_then(|rank| self.pick(function, rank, input))?;
+            return self.kernel("ranked_float", [rank], returns);
         }
         let picked = self.accumulate(
             function,
@@ -480,7 +376,7 @@ impl Binder<'_> {
         Ok(value.like(picked.expr))
     }
 
-    fn accumulate(
+    pub(super) fn accumulate(
         &mut self,
         function: Arc<AggregateUDF>,
         args: Vec<Value>,

@@ -37,9 +37,7 @@ impl Binder<'_> {
             "%" => ("remainder", None),
             "pmod" => ("positive_remainder", None),
             "div" => return self.kernel("quotient", [left, right], Int64),
-            "&" => return self.native(left, Operator::BitwiseAnd, right, a),
-            "|" => return self.native(left, Operator::BitwiseOr, right, a),
-            _ => return self.native(left, Operator::BitwiseXor, right, a),
+            _ => (operator, None),
         };
         let (returns, cannot_fail) = if a.is_decimal() {
             let (precision, scale) = exact_shape(operator, shape(&a), shape(&b));
@@ -48,25 +46,15 @@ impl Binder<'_> {
                 precision <= MAX_PRECISION,
             )
         } else {
-            (a.clone(), a.is_floating() || !self.is_ansi())
+            (a.clone(), a.is_integer() && !self.is_ansi())
         };
         match native.filter(|_| cannot_fail) {
-            Some(native) => self.native(left, native, right, returns),
+            Some(native) => self.fold(Value::new(
+                binary_expr(left.expr, native, right.expr),
+                returns,
+            )),
             None => self.kernel(kernel, [left, right], returns),
         }
-    }
-
-    fn native(
-        &mut self,
-        left: Value,
-        operator: Operator,
-        right: Value,
-        returns: DataType,
-    ) -> Result<Value> {
-        self.fold(Value::new(
-            binary_expr(left.expr, operator, right.expr),
-            returns,
-        ))
     }
 
     /// Two decimals keep their own shapes; all else meets in one type.

@@ -81,7 +81,7 @@ impl Budget {
         spend(
             &mut self.stacked,
             1,
-            "subquery expressions and distinct windows",
+            "subquery expressions, generators and distinct windows",
             MAX_STACKED,
         )
     }

@@ -91,7 +91,12 @@ impl Binder<'_> {
                 names()
             );
         }
-        self.kernel("cast", [value], to.clone())
+        let kernel = if from.is_string() {
+            "cast_text"
+        } else {
+            "cast"
+        };
+        self.kernel(kernel, [value], to.clone())
     }
 
     /// Casts to a string of either layout.

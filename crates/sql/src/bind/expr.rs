@@ -55,7 +55,7 @@ impl Binder<'_> {
             }
             Expr::Subquery(query) => self.scalar_subquery(query),
             Expr::Exists(query) => self.exists_value(query),
-            Expr::InSubquery(tested, query) => self.in_subquery_value(tested, query),
+            Expr::InSubquery(tested, query) => self.in_subquery_value(tested, query, false),
             Expr::Named(expr, _) => self.expr(expr),
             Expr::Star { .. } => fail!("INVALID_USAGE_OF_STAR_OR_REGEX", "`*` cannot stand here."),
             Expr::Lambda(..) => Err(SqlError::unsupported("A lambda for this function")),
@@ -84,6 +84,9 @@ impl Binder<'_> {
                 "The generator `{name}` inside an expression"
             ))),
             _ if lambda::NAMES.contains(&name) => self.higher_order(call),
+            "not" if let [Expr::InSubquery(tested, query)] = &call.args[..] => {
+                self.in_subquery_value(tested, query, true)
+            }
             "grouping" | "grouping_id" => self.grouping(call),
             "struct" => self
                 .named_arguments(&call.args)

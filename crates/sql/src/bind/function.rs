@@ -1,16 +1,18 @@
 //! Scalar functions and operators by name. What is not named here or in the registry does not exist.
 
-use datafusion::arrow::datatypes::DataType::{self, *};
-use datafusion::common::ScalarValue;
+use datafusion::arrow::datatypes::DataType::*;
+
 use datafusion::functions::unicode::substr;
 use datafusion::logical_expr::{Operator, cast, lit};
 use slackwater_catalog::types;
 
-use super::coerce::{is_datetime, is_interval};
+use super::coerce::is_datetime;
+use super::datetime::{extract, now, parse_time, unix_timestamp};
 use super::value::{apply, exactly, mismatch, wrong_count};
 use super::{Binder, Value, aggregate, generator, lambda, window};
 use crate::error::{Result, fail};
 use crate::functions::{FUNCTIONS, Failure, NumberFormat};
+
 use crate::{CATALOG_NAME, SqlError, syntax};
 
 /// Binds a call, given the name that it used.
@@ -27,7 +29,7 @@ const RULES: &[(&str, Rule)] = &[
         Ok(b.coerce_arguments(name, "numeric", args)?.0.remove(0))
     }),
     ("=,!=,<,<=,>,>=,<=>,equal_null", compare),
-    ("and,or", |b, name, args| b.connect(name, args)),
+    ("and,or", |b, name, args| b.short_circuit(name, args)),
     ("not", |b, name, args| {
         exactly(name, args).and_then(|[x]| b.not(x))
     }),
@@ -129,6 +131,34 @@ const RULES: &[(&str, Rule)] = &[
         b.kernel("join_with", args, Utf8)
     }),
     ("substring,substr", substring),
+    ("rand,random", |b, name, args| {
+        if args.is_empty() {
+            b.registered(name, args)
+        } else {
+            Err(SqlError::unsupported("A seed for `rand`"))
+        }
+    }),
+    ("to_binary", |b, name, mut args| {
+        let format = args.split_off(args.len().min(1));
+        match format
+            .first()
+            .map(|format| format.text_for(name))
+            .transpose()?
+            .unwrap_or("hex")
+            .to_lowercase()
+            .as_str()
+        {
+            "utf-8" | "utf8" => b.function("binary", args),
+            "base64" => b.function("unbase64", args),
+            "hex" => b
+                .coerce_arguments(name, "string", args)
+                .and_then(|(args, _)| b.kernel("from_hex", args, Binary)),
+            other => fail!(
+                "INVALID_PARAMETER_VALUE",
+                "`to_binary` has no format '{other}'."
+            ),
+        }
+    }),
     ("format_string,printf", format_string),
     ("to_char,to_varchar", to_char),
     ("to_number", |b, name, args| {
@@ -379,80 +409,4 @@ fn to_char(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
     };
     NumberFormat::new(format.text_for(name)?)?;
     binder.kernel("write_number", [value, format], Utf8)
-}
-
-fn parse_time(
-    binder: &mut Binder,
-    name: &str,
-    mut args: Vec<Value>,
-    to: DataType,
-) -> Result<Value> {
-    if args.len() == 1 || (args.len() == 2 && is_datetime(&args[0].data_type)) {
-        let value = args.swap_remove(0);
-        let value = if to == Date32 && value.data_type.is_numeric() {
-            binder.stringify(value)?
-        } else {
-            value
-        };
-        return binder.cast(value, &to);
-    }
-    let args = binder.coerce_arguments(name, "string string", args)?.0;
-    binder.kernel("parse_time", args, to)
-}
-
-fn unix_timestamp(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
-    let time = match args.first() {
-        None => now(binder, name, args, types::timestamp())?,
-        Some(first) if args.len() == 1 && !is_datetime(&first.data_type) => {
-            let args = binder.coerce_arguments(name, "string", args)?.0;
-            binder.kernel("parse_time", args, types::timestamp())?
-        }
-        _ => parse_time(binder, name, args, types::timestamp())?,
-    };
-    binder.function("unix_seconds", vec![time])
-}
-
-fn now(binder: &mut Binder, name: &str, args: Vec<Value>, to: DataType) -> Result<Value> {
-    let [] = exactly(name, args)?;
-    let started = binder
-        .state
-        .execution_props()
-        .query_execution_start_time
-        .map(|time| time.timestamp_micros());
-    binder.cast(
-        Value::constant(ScalarValue::TimestampMicrosecond(
-            started,
-            Some("UTC".into()),
-        )),
-        &to,
-    )
-}
-
-fn extract(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
-    let [field, source] = exactly(name, args)?;
-    if is_interval(&source.data_type) {
-        return Err(SqlError::unsupported(format!("`{name}` from an interval")));
-    }
-    let (kernel, parameter, returns) = match field.text_for(name)?.to_uppercase().as_str() {
-        "YEAR" | "Y" | "YEARS" | "YR" | "YRS" => ("year", "date", Int32),
-        "YEAROFWEEK" => ("yearofweek", "date", Int32),
-        "QUARTER" | "QTR" => ("quarter", "date", Int32),
-        "MONTH" | "MON" | "MONS" | "MONTHS" => ("month", "date", Int32),
-        "WEEK" | "W" | "WEEKS" => ("weekofyear", "date", Int32),
-        "DAY" | "D" | "DAYS" => ("day", "date", Int32),
-        "DAYOFWEEK" | "DOW" => ("dayofweek", "date", Int32),
-        "DAYOFWEEK_ISO" | "DOW_ISO" => ("dayofweek_iso", "date", Int32),
-        "DOY" => ("dayofyear", "date", Int32),
-        "HOUR" | "H" | "HOURS" | "HR" | "HRS" => ("hour", "timestamp", Int32),
-        "MINUTE" | "M" | "MIN" | "MINS" | "MINUTES" => ("minute", "timestamp", Int32),
-        "SECOND" | "S" | "SEC" | "SECONDS" | "SECS" => {
-            ("exact_second", "timestamp", Decimal128(8, 6))
-        }
-        other => fail!(
-            "INVALID_EXTRACT_FIELD",
-            "Cannot extract `{other}` from a date or a timestamp."
-        ),
-    };
-    let args = binder.coerce_arguments(name, parameter, vec![source])?.0;
-    binder.kernel(kernel, args, returns)
 }

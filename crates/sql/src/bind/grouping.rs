@@ -121,6 +121,10 @@ impl Binder<'_> {
         mut plan: LogicalPlan,
         keys: &Keys,
     ) -> Result<(LogicalPlan, Groups)> {
+        if keys.values.is_empty() && self.context.scope.aggregates.is_empty() {
+            // DataFusion needs something to compute.
+            self.count_rows()?;
+        }
         let (mut group_by, mut absent) = (Vec::new(), None);
         // Each row is repeated for each grouping set, with NULL for the keys that the set leaves out.
         if let Some(sets) = &keys.sets {

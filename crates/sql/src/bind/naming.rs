@@ -1,10 +1,11 @@
 //! The names that Spark gives to columns without an alias.
 
+use datafusion::arrow::datatypes::DataType;
 use slackwater_catalog::types;
 
-use super::scope::{Scope, bare_function};
+use super::scope::{Scope, bare_function, find};
 use crate::functions::{interval, text};
-use crate::syntax::ast::{Bound, Call, Expr, Literal, Quantifier, SortKey, Window};
+use crate::syntax::ast::{Bound, Call, Expr, Literal, Quantifier, SortKey, TypeName, Window};
 
 /// A longer name is cut.
 const MAX_NAME_BYTES: usize = 16 << 10;
@@ -126,7 +127,7 @@ impl Namer<'_> {
     fn expr(&self, expr: &Expr) -> String {
         let mut name = match expr {
             Expr::Literal(value) => literal(value),
-            Expr::Name(path) => match super::scope::find(&self.0.columns, path) {
+            Expr::Name(path) => match find(&self.0.columns, path) {
                 Ok(Some((_, length))) => path[length - 1..].join("."),
                 _ => bare_function(path).map_or_else(
                     || path[path.len() - 1].clone(),
@@ -142,21 +143,22 @@ impl Namer<'_> {
                 branches,
                 otherwise,
             } => {
-                let operand = operand
-                    .as_ref()
-                    .map(|operand| format!(" {}", self.expr(operand)))
-                    .unwrap_or_default();
+                let operand = operand.as_ref().map(|operand| self.expr(operand));
+                let test = |when| {
+                    operand.as_ref().map_or_else(
+                        || self.expr(when),
+                        |operand| format!("({operand:.256} = {})", self.expr(when)),
+                    )
+                };
                 let branches: String = branches
                     .iter()
-                    .map(|(when, then)| {
-                        format!(" WHEN {} THEN {}", self.expr(when), self.expr(then))
-                    })
+                    .map(|(when, then)| format!(" WHEN {} THEN {}", test(when), self.expr(then)))
                     .collect();
                 let otherwise = otherwise
                     .as_ref()
                     .map(|value| format!(" ELSE {}", self.expr(value)))
                     .unwrap_or_default();
-                format!("CASE{operand}{branches}{otherwise} END")
+                format!("CASE{branches}{otherwise} END")
             }
             Expr::Cast { expr, to, .. } if to.data_type.is_nested() => self.expr(expr),
             Expr::Cast { expr, to, tolerant } => {
@@ -202,6 +204,11 @@ impl Namer<'_> {
     fn call(&self, call: &Call) -> String {
         let name = call.name.as_str();
         let mut args: Vec<_> = call.args.iter().map(|arg| self.expr(arg)).collect();
+        if let ("+" | "-", [left, right], [a, b]) = (name, &call.args[..], &args[..])
+            && let Some(name) = self.time_arithmetic(name, [left, right], [a, b])
+        {
+            return name;
+        }
         match (name, &args[..]) {
             (
                 "+" | "-" | "*" | "/" | "%" | "div" | "&" | "|" | "^" | "=" | "<" | "<=" | ">"
@@ -267,6 +274,47 @@ impl Namer<'_> {
             .map(|window| format!(" OVER ({})", self.window(call, window)))
             .unwrap_or_default();
         format!("{shown}({distinct}{}){filter}{over}", args.join(", "))
+    }
+
+    /// Spark names these after what it rewrites them to.
+    fn time_arithmetic(
+        &self,
+        sign: &str,
+        [left, right]: [&Expr; 2],
+        [a, b]: [&String; 2],
+    ) -> Option<String> {
+        let is_date = |expr: &Expr| match expr {
+            Expr::Name(path) => match find(&self.0.columns, path) {
+                Ok(Some((value, _))) => value.data_type == DataType::Date32,
+                _ => bare_function(path) == Some("current_date"),
+            },
+            Expr::Literal(Literal::Typed(data_type, _))
+            | Expr::Cast {
+                to: TypeName { data_type, .. },
+                ..
+            } => *data_type == DataType::Date32,
+            Expr::Call(call) => matches!(call.name.as_str(), "current_date" | "to_date" | "date"),
+            _ => false,
+        };
+        let is_interval = |expr: &Expr| {
+            matches!(
+                expr,
+                Expr::Literal(Literal::Interval(_) | Literal::IntervalRange(..))
+            )
+        };
+        Some(match (is_date(left), is_interval(right), sign) {
+            (true, true, "+") if b.ends_with("' DAY") => {
+                format!("date_add({a}, extractansiintervaldays({b}))")
+            }
+            (true, true, _) if b.ends_with("' DAY") => {
+                format!("date_add({a}, (- extractansiintervaldays({b})))")
+            }
+            (_, true, _) if !is_interval(left) => format!("{a} {sign} {b}"),
+            (true, false, _) if matches!(right, Expr::Literal(Literal::Number(_))) => {
+                format!("date_{}({a}, {b})", if sign == "+" { "add" } else { "sub" })
+            }
+            _ => return None,
+        })
     }
 
     fn window(&self, call: &Call, window: &Window) -> String {

@@ -1,6 +1,7 @@
 //! Comparisons, logic and CASE. They stay plain DataFusion expressions, which scans can prune by.
 
 use datafusion::arrow::datatypes::DataType;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::{Case, Expr, Like, Operator, binary_expr};
 
 use super::coerce::comparable;
@@ -8,6 +9,7 @@ use super::value::{mismatch, wrong_count};
 use super::{Binder, Value};
 use crate::error::Result;
 use crate::functions::Failure;
+use crate::guard::{can_fail, lazily};
 
 impl Binder<'_> {
     pub(super) fn compare(
@@ -83,6 +85,34 @@ impl Binder<'_> {
         }))
     }
 
+    /// As [`Self::connect`], but an operand that can fail sees only the rows that are undecided.
+    pub(super) fn short_circuit(&mut self, name: &str, operands: Vec<Value>) -> Result<Value> {
+        let Some(risky) = operands.iter().rposition(|operand| can_fail(&operand.expr)) else {
+            return self.connect(name, operands);
+        };
+        let mut branches = Vec::new();
+        for operand in &operands[..risky] {
+            let operand = self.boolean(name, operand.clone())?.expr;
+
+            if !operand.is_volatile() {
+                branches.push((
+                    if name == "and" {
+                        operand.clone().is_false()
+                    } else {
+                        operand.clone()
+                    },
+                    operand,
+                ));
+            }
+        }
+        let connected = self.connect(name, operands)?;
+        Ok(if branches.is_empty() || has_subquery(&connected.expr) {
+            connected
+        } else {
+            Value::boolean(lazily(branches, connected.expr))
+        })
+    }
+
     pub(super) fn not(&mut self, value: Value) -> Result<Value> {
         let operand = self.boolean("not", value)?;
         self.fold(Value::boolean(Expr::Not(Box::new(operand.expr))))
@@ -101,11 +131,16 @@ impl Binder<'_> {
             let tests = tests.collect::<Result<_>>()?;
             return self.connect("or", tests);
         }
-        let mut list: Vec<_> = self
-            .unify("in", args)?
-            .into_iter()
-            .map(|value| value.expr)
-            .collect();
+        let mut args = self.unify("in", args)?;
+        if args[0].data_type.is_floating() {
+            // DataFusion's sets tell the two zeros apart, and adding zero leaves only one.
+            let zero = self.cast(Value::constant(0), &args[0].data_type)?;
+            args = args
+                .into_iter()
+                .map(|arg| self.arithmetic("+", arg, zero.clone()))
+                .collect::<Result<_>>()?;
+        }
+        let mut list: Vec<_> = args.into_iter().map(|value| value.expr).collect();
         self.fold(Value::boolean(list.remove(0).in_list(list, false)))
     }
 
@@ -170,11 +205,29 @@ impl Binder<'_> {
                 Box::new(result.expr),
             ));
         }
-        self.fold(typed.like(Expr::Case(Case {
+        let case = Case {
             expr: None,
             when_then_expr,
             else_expr,
-        })))
+        };
+        let is_risky = case
+            .when_then_expr
+            .iter()
+            .flat_map(|(when, then)| [when, then])
+            .chain(&case.else_expr)
+            .any(|part| can_fail(part));
+        if typed.data_type == DataType::Boolean && is_risky {
+            let otherwise = case
+                .else_expr
+                .map_or(Value::constant(None::<bool>).expr, |otherwise| *otherwise);
+            return Ok(typed.like(lazily(
+                case.when_then_expr
+                    .into_iter()
+                    .map(|(when, then)| (*when, *then)),
+                otherwise,
+            )));
+        }
+        self.fold(typed.like(Expr::Case(case)))
     }
 
     /// `CASE operand WHEN ...`, or `decode`, in which NULL matches NULL.
@@ -223,4 +276,10 @@ impl Binder<'_> {
     pub(super) fn attempt(&mut self, function: &str, args: Vec<Value>) -> Result<Value> {
         self.failing(Failure::Try, |binder| binder.function(function, args))
     }
+}
+
+/// The optimiser finds these only among plain ANDs and ORs.
+fn has_subquery(expr: &Expr) -> bool {
+    expr.exists(|node| Ok(matches!(node, Expr::Exists(_) | Expr::InSubquery(_))))
+        .unwrap_or(true)
 }

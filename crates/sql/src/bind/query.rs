@@ -153,7 +153,7 @@ impl Binder<'_> {
             Quantifier::Distinct => Ok(rows),
             Quantifier::All => {
                 let copy = Over::partitions(rows.exprs())
-                    .call(row_number_udwf().into(), Vec::new(), None)
+                    .call(row_number_udwf().into(), Vec::new())
                     .alias(self.unique("copy"));
                 rows.map(|plan| plan.window([copy]))
             }

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field};
-use datafusion::catalog::TableFunctionArgs;
+
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::{LogicalPlan, Operator, Values, lit};
 
 use super::rows::column;
-use super::value::wrong_count;
+use super::value::mismatch;
 use super::{Attribute, Binder, Rows, Value, generator};
 use crate::error::{Result, fail};
-use crate::syntax::ast::{Alias, Call, Expr, Relation, Sample};
+use crate::syntax::ast::{Alias, Expr, Relation, Sample};
 
 impl Binder<'_> {
     pub(super) fn relation(&mut self, relation: &Relation) -> Result<Rows> {
@@ -82,7 +82,7 @@ impl Binder<'_> {
                     .iter()
                     .any(|v| !v.data_type.is_string() && !v.data_type.is_null())
             {
-                return Err(super::value::mismatch("VALUES", &bound));
+                return Err(mismatch("VALUES", &bound));
             }
             let bound = self.unify("VALUES", bound)?;
             let name = super::naming::own_name(&cells[0][index])
@@ -108,37 +108,6 @@ impl Binder<'_> {
             plan: LogicalPlan::Values(Values { schema, values }),
             attributes,
         })
-    }
-
-    /// `range(end)` or `range(start, end[, step[, partitions]])`.
-    fn range(&mut self, call: &Call) -> Result<Rows> {
-        self.budget.relation()?;
-        let args = call
-            .args
-            .iter()
-            .map(|arg| self.constant(arg))
-            .collect::<Result<_>>()?;
-        let args = self.coerce_arguments("range", "bigint*", args)?.0;
-        let bounds = match args
-            .iter()
-            .map(|arg| arg.integer_for("range"))
-            .collect::<Result<Vec<_>>>()?[..]
-        {
-            [end] => [0, end, 1],
-            [start, end] => [start, end, 1],
-            [_, _, 0, ..] => fail!(
-                "INVALID_PARAMETER_VALUE",
-                "The step of `range` cannot be 0."
-            ),
-            [start, end, step] | [start, end, step, _] => [start, end, step],
-            _ => return Err(wrong_count("range", args.len())),
-        };
-        let series = datafusion::functions_table::range().create_table_provider_with_args(
-            TableFunctionArgs::new(&bounds.map(lit), self.state),
-        )?;
-        let mut rows = self.scan("range", series)?;
-        rows.attributes[0].name = "id".into();
-        Ok(rows)
     }
 
     fn sample(&mut self, rows: Rows, sample: &Sample) -> Result<Rows> {

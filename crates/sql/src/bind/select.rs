@@ -18,7 +18,7 @@ use crate::syntax::ast::{self, GroupBy, Item, Literal, Quantifier, Query, Select
 /// The clauses after WHERE, in terms of the input's columns and of the scope's aggregates and windows.
 struct Clauses {
     items: Vec<Attribute>,
-    generator: Option<Generator>,
+    generators: Vec<Generator>,
     keys: Option<Keys>,
     having: Option<Expr>,
     qualify: Option<Expr>,
@@ -63,9 +63,9 @@ impl Binder<'_> {
 
     fn clauses(&mut self, select: &Select, query: Option<&Query>) -> Result<Clauses> {
         self.context.scope.allows = Allows::Windows;
-        let mut generator = None;
+        let mut generators = Vec::new();
         for item in &select.items {
-            let attributes = self.item(item, &mut generator)?;
+            let attributes = self.item(item, &mut generators)?;
             self.context.scope.aliases.extend(attributes);
             if self.context.scope.aliases.len() > MAX_COLUMNS {
                 return Err(too_complex("columns", MAX_COLUMNS));
@@ -104,10 +104,28 @@ impl Binder<'_> {
             .map(|condition| self.condition("QUALIFY", condition))
             .transpose()?;
         self.context.scope.precedence = Precedence::Aliases(Vec::new());
+        let (input, windows) = (
+            self.context.scope.columns.clone(),
+            self.context.scope.windows.len(),
+        );
+        if select.quantifier == Quantifier::Distinct && keys.is_none() {
+            self.context.scope.columns.retain(|column| {
+                items
+                    .iter()
+                    .any(|item| item.value.expr == column.value.expr)
+            });
+        }
         let order = query
             .map(|query| self.order(query, &items))
             .transpose()?
             .unwrap_or_default();
+        self.context.scope.columns = input;
+        if self.context.scope.windows.len() > windows {
+            fail!(
+                "UNSUPPORTED_EXPR_FOR_OPERATOR",
+                "ORDER BY can use a window function only from the SELECT list."
+            );
+        }
         if keys.is_none()
             && !(self.context.scope.aggregates.is_empty()
                 && self.context.scope.groupings.is_empty())
@@ -119,7 +137,7 @@ impl Binder<'_> {
         }
         Ok(Clauses {
             items,
-            generator,
+            generators,
             keys,
             having,
             qualify,
@@ -127,15 +145,13 @@ impl Binder<'_> {
         })
     }
 
-    fn item(&mut self, item: &Item, generator: &mut Option<Generator>) -> Result<Vec<Attribute>> {
+    fn item(&mut self, item: &Item, generators: &mut Vec<Generator>) -> Result<Vec<Attribute>> {
         match (&item.expr, &item.aliases[..]) {
             (ast::Expr::Star { qualifier, except }, []) => self.star(qualifier, except),
             (ast::Expr::Call(call), names) if generator::is_generator(&call.name) => {
-                if generator.is_some() {
-                    return Err(SqlError::unsupported("More than one generator in a SELECT"));
-                }
+                self.budget.stacked()?;
                 let (bound, columns) = self.generator(call, false, names)?;
-                *generator = Some(bound);
+                generators.push(bound);
                 Ok(columns)
             }
             (expr, [alias]) => Ok(vec![Attribute::new(
@@ -243,7 +259,7 @@ impl Binder<'_> {
             let conditions = clauses.having.iter_mut().chain(&mut clauses.qualify);
             let calls = windows.iter_mut().map(|window| &mut window.call);
             let generated = clauses
-                .generator
+                .generators
                 .iter_mut()
                 .map(|generator| &mut generator.array.expr);
             let order = clauses.order.iter_mut().map(|key| &mut key.expr);
@@ -257,7 +273,7 @@ impl Binder<'_> {
         if let Some(having) = clauses.having.take() {
             plan = self.filter(plan, having)?;
         }
-        if clauses.generator.is_some() && !windows.is_empty() {
+        if !clauses.generators.is_empty() && !windows.is_empty() {
             return Err(SqlError::unsupported(
                 "A generator beside a window function",
             ));
@@ -267,9 +283,8 @@ impl Binder<'_> {
             plan = self.filter(plan, qualify)?;
         }
         clauses
-            .generator
-            .take()
-            .into_iter()
+            .generators
+            .drain(..)
             .try_fold(plan, |plan, generator| generator.apply(plan))
     }
 

@@ -1,11 +1,12 @@
 //! Subqueries in expressions.
 //!
 //! DataFusion plans IN and EXISTS only in filters, where NULL and false are alike. Elsewhere they
-//! become counts, from which SQL's three answers follow.
+//! become counts.
 
 use std::sync::Arc;
 
 use datafusion::common::Spans;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::expr::{Exists, InSubquery};
 use datafusion::logical_expr::{Expr, LogicalPlan, Operator, Subquery, lit};
 
@@ -14,6 +15,7 @@ use super::grouping::Keys;
 use super::rows::projection;
 use super::scope::Scope;
 use super::{Attribute, Binder, Rows, Value};
+use crate::SqlError;
 use crate::error::{Result, fail};
 use crate::syntax::ast::{self, Query};
 
@@ -27,6 +29,31 @@ pub fn subquery(plan: LogicalPlan) -> Subquery {
 
 fn exists(plan: LogicalPlan, negated: bool) -> Expr {
     Expr::Exists(Exists::new(subquery(plan), negated))
+}
+
+/// Whether the plan gives one row whatever its tables hold.
+fn has_one_row(plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::Projection(projection) => has_one_row(&projection.input),
+        LogicalPlan::Aggregate(aggregate) => aggregate.group_expr.is_empty(),
+        LogicalPlan::EmptyRelation(empty) => empty.produce_one_row,
+        _ => false,
+    }
+}
+
+/// Except in a plain scalar subquery, DataFusion loses the row that a correlated aggregate gives for no input.
+fn check_correlation(plan: &LogicalPlan) -> Result<()> {
+    let loses_row = |node: &LogicalPlan| {
+        Ok(matches!(node, LogicalPlan::Aggregate(_))
+            && has_one_row(node)
+            && !node.all_out_ref_exprs().is_empty())
+    };
+    if plan.exists(loses_row)? {
+        return Err(SqlError::unsupported(
+            "A correlated aggregate without GROUP BY in this subquery",
+        ));
+    }
+    Ok(())
 }
 
 /// `(a, b) IN (SELECT x, y ...)`, with each pair cast to one type.
@@ -52,6 +79,12 @@ impl Binder<'_> {
         rows
     }
 
+    /// The subquery of an IN or an EXISTS.
+    fn candidates(&mut self, query: &Query) -> Result<Rows> {
+        let rows = self.correlated(|binder| binder.query(query))?;
+        check_correlation(&rows.plan).map(|()| rows)
+    }
+
     /// Binds the condition of a filter or a join.
     pub(super) fn condition(&mut self, clause: &str, condition: &ast::Expr) -> Result<Expr> {
         let value = self.test(condition, true)?;
@@ -65,9 +98,14 @@ impl Binder<'_> {
                 let tests = operands.iter().map(|operand| {
                     self.descend(|binder| binder.test(operand, is_conjunct && name == "and"))
                 });
-                return tests
-                    .collect::<Result<_>>()
-                    .and_then(|tests| self.connect(name, tests));
+                return tests.collect::<Result<_>>().and_then(|tests| {
+                    // The optimiser guards conjuncts, once it has moved each to its table.
+                    if is_conjunct && name == "and" {
+                        self.connect(name, tests)
+                    } else {
+                        self.short_circuit(name, tests)
+                    }
+                });
             }
         }
         let (operand, negated) = if let Some([operand]) = expr.arguments_of("not") {
@@ -78,7 +116,7 @@ impl Binder<'_> {
         let membership = match operand {
             ast::Expr::Exists(query) => {
                 return Ok(Value::boolean(exists(
-                    self.correlated(|binder| binder.query(query))?.plan,
+                    self.candidates(query)?.plan,
                     negated,
                 )));
             }
@@ -112,7 +150,7 @@ impl Binder<'_> {
     }
 
     fn membership(&mut self, tested: &ast::Expr, query: &Query) -> Result<Membership> {
-        let rows = self.correlated(|binder| binder.query(query))?;
+        let rows = self.candidates(query)?;
         let parts = tested
             .arguments_of("struct")
             .filter(|_| rows.attributes.len() > 1)
@@ -149,42 +187,37 @@ impl Binder<'_> {
         Ok(self.connect("and", tests)?.expr)
     }
 
-    pub(super) fn in_subquery_value(&mut self, tested: &ast::Expr, query: &Query) -> Result<Value> {
+    /// As in Spark, neither IN nor NOT IN gives NULL here: what is unknown is false for both.
+    pub(super) fn in_subquery_value(
+        &mut self,
+        tested: &ast::Expr,
+        query: &Query,
+        negated: bool,
+    ) -> Result<Value> {
         let membership = self.membership(tested, query)?;
-        let [[tested, candidate]] = &membership.pairs[..] else {
-            return Err(crate::SqlError::unsupported(
-                "IN with a subquery of several columns outside a filter",
-            ));
-        };
-        let mut has_row = |condition: Option<Expr>| {
-            let plan = condition
-                .into_iter()
-                .try_fold(membership.plan.clone(), |plan, condition| {
-                    self.filter(plan, condition)
-                })?;
-            self.has_row(plan)
-        };
-        let (has_null, has_any) = (
-            has_row(Some(candidate.expr.clone().is_null()))?,
-            has_row(None)?,
-        );
-        let is_unknown = Value::boolean(
-            has_null
-                .expr
-                .or(tested.expr.clone().is_null().and(has_any.expr)),
-        );
         let matching = self
             .equality(&membership)
             .and_then(|equal| self.filter(membership.plan.clone(), equal))?;
-        let branches = vec![
-            (self.has_row(matching)?, Value::constant(true)),
-            (is_unknown, Value::constant(None::<bool>)),
-        ];
-        self.case("in", branches, Some(Value::constant(false)))
+        let is_member = self.has_row(matching)?;
+        if !negated {
+            return Ok(is_member);
+        }
+        let [[tested, candidate]] = &membership.pairs[..] else {
+            return Err(SqlError::unsupported(
+                "NOT IN with several columns outside a filter",
+            ));
+        };
+        let nulls = self.filter(membership.plan.clone(), candidate.expr.clone().is_null())?;
+        let (has_null, has_any) = (
+            self.has_row(nulls)?.expr,
+            self.has_row(membership.plan)?.expr,
+        );
+        let is_unknown = has_null.or(tested.expr.clone().is_null().and(has_any));
+        self.not(Value::boolean(is_member.expr.or(is_unknown)))
     }
 
     pub(super) fn exists_value(&mut self, query: &Query) -> Result<Value> {
-        self.correlated(|binder| binder.query(query))
+        self.candidates(query)
             .and_then(|rows| self.has_row(rows.plan))
     }
 
@@ -193,7 +226,7 @@ impl Binder<'_> {
         Ok(Value::boolean(count.expr.gt(lit(0_i64))))
     }
 
-    fn count_rows(&mut self) -> Result<Value> {
+    pub(super) fn count_rows(&mut self) -> Result<Value> {
         self.aggregate_values("count", vec![Value::constant(1_i64)], &Input::default())
     }
 
@@ -206,9 +239,12 @@ impl Binder<'_> {
                 attributes.len()
             );
         };
-        if plan.max_rows().is_some_and(|rows| rows <= 1) {
+        // DataFusion takes the result for never NULL if the column is, even when there may be no row.
+        let may_be_null = plan.schema().field(0).is_nullable();
+        if has_one_row(&plan) || (may_be_null && plan.max_rows().is_some_and(|rows| rows <= 1)) {
             return Ok(value.like(Expr::ScalarSubquery(subquery(plan))));
         }
+        check_correlation(&plan)?;
         // The check is part of the plan, so that it survives a rewrite into a join.
         self.summarize(plan, |binder| {
             let args = [

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::DataType::{self, *};
 use datafusion::common::ScalarValue;
 use datafusion::functions_window as native;
-use datafusion::logical_expr::expr::{NullTreatment, WindowFunction, WindowFunctionParams};
+use datafusion::logical_expr::expr::{WindowFunction, WindowFunctionParams};
 use datafusion::logical_expr::{
     Expr, LogicalPlan, SortExpr, Window, WindowFrame, WindowFrameBound, WindowFrameUnits,
     WindowFunctionDefinition, cast,
@@ -19,6 +19,7 @@ use super::value::not_constant;
 use super::{Binder, Value};
 use crate::SqlError;
 use crate::error::{Result, fail};
+use crate::functions::SKIPPING_NULLS;
 use crate::syntax::ast::{self, Bound, Call};
 
 pub const NAMES: &[&str] = &[
@@ -49,12 +50,11 @@ impl Over {
         }
     }
 
-    pub fn call(
-        &self,
-        fun: WindowFunctionDefinition,
-        args: Vec<Expr>,
-        null_treatment: Option<NullTreatment>,
-    ) -> Expr {
+    pub fn is_bounded(&self) -> bool {
+        !self.frame.start_bound.is_unbounded() && !self.frame.end_bound.is_unbounded()
+    }
+
+    pub fn call(&self, fun: WindowFunctionDefinition, args: Vec<Expr>) -> Expr {
         let Self {
             partition_by,
             order_by,
@@ -66,7 +66,7 @@ impl Over {
             order_by,
             window_frame,
             filter: None,
-            null_treatment,
+            null_treatment: None,
             distinct: false,
         };
         Expr::WindowFunction(Box::new(WindowFunction { fun, params }))
@@ -178,12 +178,11 @@ impl Binder<'_> {
                 "DISTINCT or FILTER in a window function",
             ));
         }
-        let nulls = input.ignore_nulls.then_some(NullTreatment::IgnoreNulls);
-        let call = over.call(
-            function,
-            args.into_iter().map(|arg| arg.expr).collect(),
-            nulls,
-        );
+        let twin = SKIPPING_NULLS
+            .iter()
+            .find(|(name, _)| input.ignore_nulls && name == function.name());
+        let function = twin.map_or(function, |(_, twin)| Arc::clone(twin).into());
+        let call = over.call(function, args.into_iter().map(|arg| arg.expr).collect());
         self.budget.expression(&call)?;
         let windows = &self.context.scope.windows;
         if call

@@ -194,6 +194,15 @@ fn exactly(result: Result<ArrayRef, ArrowError>, env: &Env) -> Option<ArrayRef> 
     let array = result
         .ok()
         .filter(|array| *array.data_type() == env.returns)?;
+    // A NaN from the processor may have its sign bit set, and would sort below all numbers.
+    if array.data_type().is_floating() {
+        let has_nan = array
+            .as_primitive_opt::<Float64Type>()?
+            .values()
+            .iter()
+            .fold(false, |any, x| any | x.is_nan());
+        return (!has_nan).then_some(array);
+    }
     let Some(decimals) = array.as_primitive_opt::<Decimal128Type>() else {
         return Some(array);
     };

@@ -96,6 +96,7 @@ pub const KERNELS: &[Kernel] = &[
     total("array_prepend", "array<T> T -> array<T>", |a, _| {
         Ok(if_present(&a[0], a[1..].iter().chain(a[0].list())))
     }),
+    total("array_insert", "array<T> int T -> array<T>", insert),
     total("array_repeat", "T int -> array<T>", |a, _| {
         let count = a[1].int().max(0) as usize;
         check_value_size(count.saturating_mul(a[0].size()))?;
@@ -241,6 +242,32 @@ fn by_membership<'d, 'a>(a: &'d [Datum<'a>], member: bool) -> impl Iterator<Item
     a[0].list()
         .iter()
         .filter(move |item| others.contains(item) == member)
+}
+
+/// A position past either end pads the array with NULLs.
+fn insert<'a>(a: &[Datum<'a>], _: &Env) -> Result<Datum<'a>> {
+    if a[0].is_null() || a[1].is_null() {
+        return Ok(Datum::Null);
+    }
+    let (mut items, distance) = (a[0].list().to_vec(), a[1].int().unsigned_abs() as usize);
+    position(a[1].int(), items.len())?;
+    check_value_size(distance * size_of::<Datum>())?;
+    let padding = vec![Datum::Null; (distance - 1).saturating_sub(items.len())];
+    items = if a[1].int() > 0 {
+        [items, padding]
+    } else {
+        [padding, items]
+    }
+    .concat();
+    items.insert(
+        if a[1].int() > 0 {
+            distance - 1
+        } else {
+            items.len() + 1 - distance
+        },
+        a[2].clone(),
+    );
+    ok(items)
 }
 
 fn sequence<'a>(a: &[Datum<'a>], env: &Env) -> Result<Datum<'a>> {

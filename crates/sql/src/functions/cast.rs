@@ -15,6 +15,9 @@ pub const KERNELS: &[Kernel] = &[
     strict("cast", "", |a, env| {
         cast(&a[0], &env.types[0], &env.returns, env)
     }),
+    strict("cast_text", "", |a, env| {
+        cast(&a[0], &env.types[0], &env.returns, env)
+    }),
     // Copies a large constant into each row, under the limit on a batch's size.
     total("broadcast", "", |a, _| ok(&a[0])).volatile(),
     total("raise_error", "string -> void", |a, _| {
@@ -29,6 +32,9 @@ pub fn cast<'a>(value: &Datum<'a>, from: &DataType, to: &DataType, env: &Env) ->
     let converted = match (value, from, to) {
         (Datum::Null, ..) | (Datum::Text(_), _, Utf8 | Utf8View) => return ok(value),
         _ if from == to => return ok(value),
+        (Datum::Decimal(unscaled), Decimal128(_, scale @ 7..), Utf8 | Utf8View) if !env.ansi => {
+            return ok(decimal::to_scientific(*unscaled, (*scale).into()));
+        }
         (_, _, Utf8 | Utf8View) => return ok(text::render(value, from, &env.zone)?),
         (Datum::Text(_), _, Binary) => return ok(value.bytes().to_vec()),
         (Datum::Int(number), _, Binary) => {
@@ -63,7 +69,7 @@ pub fn cast<'a>(value: &Datum<'a>, from: &DataType, to: &DataType, env: &Env) ->
         (Datum::Bool(truth), ..) => number(&i64::from(*truth).into(), 0, to, env),
         _ => number(value, decimal::shape(from).1, to, env),
     };
-    if converted.is_some() || !env.ansi {
+    if converted.is_some() || !env.ansi || env.tolerant {
         return ok(converted);
     }
     let shown = format!("{:.200}", text::render(value, from, &env.zone)?);

@@ -133,3 +133,13 @@ pub fn to_text(value: i128, scale: i32) -> String {
     }
     if value < 0 { format!("-{text}") } else { text }
 }
+
+/// As Java writes a decimal: with an exponent if it is below a millionth.
+pub fn to_scientific(value: i128, scale: i32) -> String {
+    let places = value.unsigned_abs().checked_ilog10().unwrap_or(0) as i32;
+    if places - scale >= -6 {
+        to_text(value, scale)
+    } else {
+        format!("{}E{}", to_text(value, places), places - scale)
+    }
+}

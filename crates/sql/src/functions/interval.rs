@@ -46,6 +46,16 @@ pub const KERNELS: &[Kernel] = &[
             (FIELDS[a[1].int() as usize], FIELDS[a[2].int() as usize]),
         ))
     }),
+    strict("interval_field", "", |a, _| {
+        let amount = a[0].int();
+        ok(match FIELDS[a[1].int() as usize] {
+            Unit::Month => amount % 12,
+            Unit::Hour => amount % DAY / HOUR,
+            Unit::Minute => amount % HOUR / MINUTE,
+            Unit::Second => amount % MINUTE,
+            leading => amount / length(leading),
+        })
+    }),
     strict("make_ym_interval", "int? int? -> year_month", |a, env| {
         amount(weigh(a, &[12, 1]), env)
     }),

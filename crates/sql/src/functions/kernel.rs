@@ -51,6 +51,8 @@ impl fmt::Display for Mode {
 /// What is the same for all rows of a call.
 pub struct Env {
     pub ansi: bool,
+    /// Whether an error becomes NULL.
+    pub tolerant: bool,
     pub zone: Tz,
     pub types: Vec<DataType>,
     pub returns: DataType,
@@ -151,13 +153,7 @@ impl Kernel {
         )
     }
 
-    fn run(
-        &self,
-        args: &[ColumnarValue],
-        rows: usize,
-        env: &Env,
-        tolerant: bool,
-    ) -> Result<ArrayRef> {
+    fn run(&self, args: &[ColumnarValue], rows: usize, env: &Env) -> Result<ArrayRef> {
         let operand = |arg: &ColumnarValue| -> Result<Box<dyn Operand>> {
             Ok(match arg {
                 ColumnarValue::Array(array) => Box::new(Arc::clone(array)),
@@ -184,7 +180,7 @@ impl Kernel {
             } else {
                 (self.row)(&arguments, env)
             } {
-                Err(error) if tolerant && !is_limit(&error) => Datum::Null,
+                Err(error) if env.tolerant && !is_limit(&error) => Datum::Null,
                 result => result?,
             };
             bytes += result.size();
@@ -225,6 +221,7 @@ impl ScalarUDFImpl for Udf {
             .unwrap_or_default();
         let env = Env {
             ansi: failure != "Legacy",
+            tolerant: failure == "Try",
             zone: zone.parse()?,
             types: args.iter().map(ColumnarValue::data_type).collect(),
             returns: result.data_type(),
@@ -239,7 +236,7 @@ impl ScalarUDFImpl for Udf {
         } else {
             call.number_rows
         };
-        let array = self.kernel.run(args, rows, &env, failure == "Try")?;
+        let array = self.kernel.run(args, rows, &env)?;
         if is_constant && rows == 1 {
             check_batch_size(
                 array

@@ -1,12 +1,15 @@
 //! Numbers.
 
-use datafusion::arrow::datatypes::{DataType, i256};
+use std::sync::Arc;
+
+use datafusion::arrow::array::AsArray;
+use datafusion::arrow::datatypes::{DataType, Float64Type, Int64Type, i256};
 
 use super::arithmetic::{fitted, integer};
 use super::datum::Datum;
 use super::decimal::{self, Rounding};
 use super::kernel::{Env, Kernel, ok, strict, total};
-use crate::error::Result;
+use crate::error::{Result, fail};
 
 macro_rules! real {
     ($names:literal, $function:expr) => {
@@ -104,15 +107,42 @@ pub const KERNELS: &[Kernel] = &[
     strict("shiftrightunsigned >>>", "word int -> same", |a, env| {
         ok((unsigned(&a[0], env) >> distance(a, env)) as i64)
     }),
+    strict("bit_and &", "", |a, _| ok(a[0].int() & a[1].int())),
+    strict("bit_or |", "", |a, _| ok(a[0].int() | a[1].int())),
+    strict("bit_xor ^", "", |a, _| ok(a[0].int() ^ a[1].int())),
+    // DataFusion's grouped min and max mishandle NaN and the infinities, so they are given integers.
+    strict("float_rank", "", |a, _| {
+        ok(flip(a[0].float().to_bits() as i64))
+    })
+    .with_shortcut(|a, _| {
+        let floats = a[0].get().0.as_primitive_opt::<Float64Type>()?;
+        Some(Arc::new(floats.unary::<_, Int64Type>(|x| {
+            flip(Datum::Float(x).float().to_bits() as i64)
+        })))
+    }),
+    strict("ranked_float", "", |a, _| {
+        ok(f64::from_bits(flip(a[0].int()) as u64))
+    }),
     strict("invert ~", "integral -> same", |a, _| ok(!a[0].int())),
-    strict("bit_count", "integral -> int", |a, env| {
-        ok(unsigned(&a[0], env).count_ones())
+    strict("bit_count", "integral -> int", |a, _| {
+        ok(a[0].int().count_ones())
+    }),
+    strict("bit_get getbit", "integral int -> tinyint", |a, env| {
+        if !(0..bits(env)).contains(&a[1].int()) {
+            fail!("INVALID_PARAMETER_VALUE", "There is no bit {}.", a[1].int());
+        }
+        ok(a[0].int() >> a[1].int() & 1)
     }),
     strict("bin", "bigint -> string", |a, _| {
         ok(format!("{:b}", a[0].int()))
     }),
     strict("conv", "string int int -> string", convert_base),
 ];
+
+/// Maps a float's bits to an integer of the same order, and back.
+fn flip(bits: i64) -> i64 {
+    if bits < 0 { bits ^ i64::MAX } else { bits }
+}
 
 fn ln(x: f64) -> Option<f64> {
     (x > 0.0 || x.is_nan()).then(|| x.ln())

@@ -12,11 +12,13 @@ mod fold;
 mod hash;
 pub mod interval;
 mod json;
+mod json_value;
 mod kernel;
 mod map;
 mod math;
 mod number_format;
 mod regex;
+mod skip_nulls;
 mod string;
 mod sum;
 mod summary;
@@ -30,6 +32,7 @@ use datafusion::logical_expr::ScalarUDF;
 pub use fold::FOLD;
 pub use kernel::{Failure, Mode};
 pub use number_format::NumberFormat;
+pub use skip_nulls::SKIPPING_NULLS;
 pub use sum::WIDE_SUM;
 
 /// A function with fixed argument types, or one that only the binder calls.

@@ -195,6 +195,33 @@ pub const KERNELS: &[Kernel] = &[
             .map(|byte| format!("{byte:02X}"))
             .collect::<String>()),
     }),
+    strict("from_hex", "", |a, _| {
+        match super::text::from_hex(a[0].text()) {
+            Some(bytes) => ok(bytes),
+            None => Err(SqlError::new(
+                "INVALID_PARAMETER_VALUE",
+                format!("'{:.200}' is not hexadecimal.", a[0].text()),
+            )),
+        }
+    }),
+    total(
+        "mask",
+        "string string? string? string? string? -> string",
+        |a, _| {
+            let mask = |c: char| {
+                let class = [c.is_uppercase(), c.is_lowercase(), c.is_numeric()]
+                    .iter()
+                    .position(|is| *is)
+                    .unwrap_or(3);
+                a.get(class + 1)
+                    .map_or("Xxn".chars().nth(class), |given| {
+                        given.text().chars().next()
+                    })
+                    .unwrap_or(c)
+            };
+            ok((!a[0].is_null()).then(|| a[0].text().chars().map(mask).collect::<String>()))
+        },
+    ),
     strict("base64", "binary -> string", |a, _| {
         let lines: Vec<_> = a[0]
             .bytes()

@@ -35,6 +35,13 @@ pub const KERNELS: &[Kernel] = &[
             .max_by_key(|run| run.len())
             .map(|run| run[0]))
     }),
+    strict("skewness", "", |a, _| ok(standardized_moment(&a[0], 3))),
+    strict("kurtosis", "", |a, _| {
+        ok(standardized_moment(&a[0], 4).map(|moment| moment - 3.0))
+    }),
+    strict("float_sum", "", |a, _| {
+        ok(present(&a[0]).map(Datum::float).reduce(|x, y| x + y))
+    }),
     total("only_row", "", |a, _| match a[0].int() {
         0 | 1 => ok(&a[1]),
         _ => fail!(
@@ -68,4 +75,18 @@ fn percentiles<'a>(
         Datum::List(fractions) => fractions.iter().map(at).collect(),
         fraction => at(fraction),
     }
+}
+
+/// `None` if the values do not vary.
+fn standardized_moment(array: &Datum, order: i32) -> Option<f64> {
+    let count = present(array).count() as f64;
+    let mean = present(array).map(Datum::float).sum::<f64>() / count;
+    let moment = |order| {
+        present(array)
+            .map(|x| (x.float() - mean).powi(order))
+            .sum::<f64>()
+            / count
+    };
+    (count > 0.0 && moment(2) != 0.0)
+        .then(|| moment(order) / moment(2).powf(f64::from(order) / 2.0))
 }

@@ -98,3 +98,13 @@ pub fn float<F: Copy + Into<f64> + LowerExp + ToString>(value: F) -> String {
         }
     }
 }
+
+/// The bytes that hexadecimal digits spell. An odd one out comes first.
+pub fn from_hex(digits: &str) -> Option<Vec<u8>> {
+    let byte = |pair: &[u8]| {
+        pair.iter().try_fold(0, |byte, digit| {
+            Some(byte * 16 + char::from(*digit).to_digit(16)? as u8)
+        })
+    };
+    digits.as_bytes().rchunks(2).rev().map(byte).collect()
+}

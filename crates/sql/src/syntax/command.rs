@@ -1,20 +1,18 @@
 //! Statements other than queries.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use slackwater_catalog::{DropBehavior, IfExists, IfMissing, NewDatabase, NewTable};
+use slackwater_catalog::{IfExists, IfMissing};
 use slackwater_config::keys;
 
 use super::lexer::{self, Kind};
 use super::parser::Parser;
 use crate::error::{Result, fail};
 use crate::{
-    CATALOG_NAME, Command, CreateView, ExplainMode, NamePattern, ObjectName, Query, SqlError,
-    Statement,
+    CATALOG_NAME, Command, ExplainMode, NamePattern, ObjectName, Query, SqlError, Statement,
 };
 
-const DATABASE: &[&str] = &["DATABASE", "SCHEMA", "NAMESPACE"];
+pub const DATABASE: &[&str] = &["DATABASE", "SCHEMA", "NAMESPACE"];
 
 /// The first words of Spark's other statements, and whether the next word is part of the name.
 const OTHER_STATEMENTS: &[(&str, bool)] = &[
@@ -164,7 +162,7 @@ impl Parser<'_> {
     }
 
     /// Refuses the statement that `start` and the next word begin.
-    fn unsupported_form(&self, start: &str) -> SqlError {
+    pub fn unsupported_form(&self, start: &str) -> SqlError {
         match self.peek() {
             token if token.kind == Kind::Word => {
                 SqlError::unsupported(format!("{start} {:.40}", token.text.to_uppercase()))
@@ -174,7 +172,7 @@ impl Parser<'_> {
     }
 
     /// Refuses any further clause.
-    fn finish(&self, statement: &str) -> Result<()> {
+    pub fn finish(&self, statement: &str) -> Result<()> {
         if self.at_end() || self.at(";") {
             Ok(())
         } else {
@@ -182,7 +180,7 @@ impl Parser<'_> {
         }
     }
 
-    fn query_with_text(&mut self) -> Result<Query> {
+    pub fn query_with_text(&mut self) -> Result<Query> {
         let first = self.peek();
         let tree = Arc::new(self.query()?);
         Ok(Query {
@@ -191,11 +189,11 @@ impl Parser<'_> {
         })
     }
 
-    fn object_name(&mut self) -> Result<ObjectName> {
+    pub fn object_name(&mut self) -> Result<ObjectName> {
         ObjectName::from_path(&self.path()?)
     }
 
-    fn database_name(&mut self) -> Result<String> {
+    pub fn database_name(&mut self) -> Result<String> {
         match &self.path()?[..] {
             [name] => Ok(name.to_lowercase()),
             [catalog, name] if catalog.eq_ignore_ascii_case(CATALOG_NAME) => {
@@ -209,7 +207,7 @@ impl Parser<'_> {
         }
     }
 
-    fn if_exists(&mut self) -> IfMissing {
+    pub fn if_exists(&mut self) -> IfMissing {
         if self.eat("IF EXISTS") {
             IfMissing::Ignore
         } else {
@@ -217,209 +215,11 @@ impl Parser<'_> {
         }
     }
 
-    fn if_not_exists(&mut self) -> IfExists {
+    pub fn if_not_exists(&mut self) -> IfExists {
         if self.eat("IF NOT EXISTS") {
             IfExists::Ignore
         } else {
             IfExists::Fail
-        }
-    }
-
-    fn properties(&mut self) -> Result<BTreeMap<String, String>> {
-        let property = |p: &mut Self| {
-            let key = p.property_key()?;
-            p.eat("=");
-            let is_plain = p.peek().kind == Kind::Number || p.at_any(&["TRUE", "FALSE"]);
-            Ok((
-                key,
-                if is_plain {
-                    p.advance().text.to_lowercase()
-                } else {
-                    p.string()?
-                },
-            ))
-        };
-        Ok(self.tuple(property)?.into_iter().collect())
-    }
-
-    fn property_key(&mut self) -> Result<String> {
-        if self.at_string() {
-            Ok(lexer::unquote(self.advance().text))
-        } else {
-            Ok(self.path()?.join("."))
-        }
-    }
-
-    fn create(&mut self) -> Result<Command> {
-        if self.eat_any(DATABASE) {
-            return self.create_database();
-        }
-        if self.eat_any(&["TABLE", "EXTERNAL TABLE"]) {
-            return self.create_table();
-        }
-        let replace = self.eat("OR REPLACE");
-        let temporary = self.eat_any(&["TEMPORARY", "TEMP"]);
-        if !self.eat("VIEW") {
-            let (replace, temporary) = (
-                if replace { " OR REPLACE" } else { "" },
-                if temporary { " TEMPORARY" } else { "" },
-            );
-            self.refuse(&[("GLOBAL", "A global temporary view")])?;
-            return Err(self.unsupported_form(&format!("CREATE{replace}{temporary}")));
-        }
-        let if_exists = if replace {
-            IfExists::Replace
-        } else {
-            self.if_not_exists()
-        };
-        let name = self.object_name()?;
-        if temporary && name.database.is_some() {
-            fail!(
-                "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
-                "A temporary view's name cannot include a database."
-            );
-        }
-        let column = |p: &mut Self| Ok((p.identifier()?, p.after("COMMENT", Self::string)?));
-        let columns = if self.at("(") {
-            self.tuple(column)?
-        } else {
-            Vec::new()
-        };
-        let (mut comment, mut properties) = (None, BTreeMap::new());
-        while !self.eat("AS") {
-            if self.eat("COMMENT") {
-                comment = Some(self.string()?);
-            } else if self.eat("TBLPROPERTIES") {
-                properties = self.properties()?;
-            } else {
-                return Err(self.unsupported_form("CREATE VIEW ..."));
-            }
-        }
-        let query = self.query_with_text()?;
-        Ok(Command::CreateView(CreateView {
-            name,
-            temporary,
-            if_exists,
-            columns,
-            comment,
-            properties,
-            query,
-        }))
-    }
-
-    fn create_database(&mut self) -> Result<Command> {
-        let if_exists = self.if_not_exists();
-        let mut database = NewDatabase {
-            name: self.database_name()?,
-            ..NewDatabase::default()
-        };
-        loop {
-            if self.eat("COMMENT") {
-                database.comment = Some(self.string()?);
-            } else if self.eat("LOCATION") {
-                database.location = Some(self.string()?);
-            } else if self.eat_any(&["WITH DBPROPERTIES", "WITH PROPERTIES"]) {
-                database.properties = self.properties()?;
-            } else {
-                return Ok(Command::CreateDatabase {
-                    database,
-                    if_exists,
-                });
-            }
-        }
-    }
-
-    fn create_table(&mut self) -> Result<Command> {
-        let (if_exists, name) = (self.if_not_exists(), self.object_name()?);
-        let (mut table, mut format, mut location) = (NewTable::default(), None, None);
-        if self.at("(") {
-            table.columns = self.tuple(Self::column)?;
-        }
-        loop {
-            if self.eat_any(&["USING", "STORED AS"]) {
-                format = Some(self.path()?.join(".").to_lowercase());
-            } else if self.eat("LOCATION") {
-                location = Some(self.string()?);
-            } else if self.eat("COMMENT") {
-                table.comment = Some(self.string()?);
-            } else if self.eat("TBLPROPERTIES") {
-                table.properties = self.properties()?;
-            } else if self.eat("PARTITIONED BY") {
-                self.tuple(|p| p.partition_column(&mut table))?;
-            } else if self.eat("OPTIONS") {
-                for (key, value) in self.properties()? {
-                    if !key.eq_ignore_ascii_case("path") {
-                        return Err(SqlError::unsupported(format!("The table option `{key}`")));
-                    }
-                    location = Some(value);
-                }
-            } else {
-                break;
-            }
-        }
-        self.refuse(&[("AS", "CREATE TABLE AS SELECT")])?;
-        self.finish("CREATE TABLE")?;
-        if let Some(column) = table
-            .columns
-            .iter()
-            .find(|column| column.type_name().starts_with("char"))
-        {
-            return Err(SqlError::unsupported(format!(
-                "The CHAR type of the column `{}`",
-                column.name
-            )));
-        }
-        table.location = match (format.as_deref(), location) {
-            (Some("parquet"), Some(location)) => location,
-            (Some("parquet"), None) => {
-                return Err(SqlError::unsupported("CREATE TABLE without LOCATION"));
-            }
-            (Some(other), _) => {
-                return Err(SqlError::unsupported(format!("The table format {other}")));
-            }
-            (None, _) => return Err(SqlError::unsupported("CREATE TABLE without USING parquet")),
-        };
-        Ok(Command::CreateTable {
-            name,
-            table,
-            if_exists,
-        })
-    }
-
-    fn partition_column(&mut self, table: &mut NewTable) -> Result<()> {
-        let name = self.identifier()?;
-        self.refuse(&[("(", "A partition transform")])?;
-        if !self.at_any(&[",", ")"]) {
-            table.columns.push(self.column_named(name.clone())?);
-        }
-        table.partition_columns.push(name);
-        Ok(())
-    }
-
-    fn drop_object(&mut self) -> Result<Command> {
-        if self.eat_any(DATABASE) {
-            let (if_missing, name) = (self.if_exists(), self.database_name()?);
-            let behavior = self.choose(&[
-                ("CASCADE", DropBehavior::Cascade),
-                ("RESTRICT", DropBehavior::Restrict),
-            ]);
-            Ok(Command::DropDatabase {
-                name,
-                if_missing,
-                behavior: behavior.unwrap_or(DropBehavior::Restrict),
-            })
-        } else if self.eat("TABLE") {
-            let (if_missing, name) = (self.if_exists(), self.object_name()?);
-            // PURGE only skips the trash, and an external table's files stay in any case.
-            self.eat("PURGE");
-            Ok(Command::DropTable { name, if_missing })
-        } else if self.eat("VIEW") {
-            Ok(Command::DropView {
-                if_missing: self.if_exists(),
-                name: self.object_name()?,
-            })
-        } else {
-            Err(self.unsupported_form("DROP"))
         }
     }
 

@@ -8,6 +8,7 @@ use super::lexer::{self, Kind};
 use super::parser::Parser;
 use crate::SqlError;
 use crate::error::{Result, fail};
+use crate::functions::text::from_hex;
 
 impl Parser<'_> {
     pub fn literal(&mut self) -> Result<Option<Literal>> {
@@ -34,21 +35,13 @@ impl Parser<'_> {
             "DATE" => Literal::Typed(DataType::Date32, text),
             "TIMESTAMP" | "TIMESTAMP_LTZ" => Literal::Typed(types::timestamp(), text),
             "TIMESTAMP_NTZ" => Literal::Typed(types::TIMESTAMP_NTZ, text),
-            "X" => {
-                let digits = text.as_bytes().rchunks(2).rev();
-                let byte = |pair: &[u8]| {
-                    pair.iter().try_fold(0, |byte, digit| {
-                        Some(byte * 16 + char::from(*digit).to_digit(16)? as u8)
-                    })
-                };
-                match digits.map(byte).collect() {
-                    Some(bytes) => Literal::Binary(bytes),
-                    None => fail!(
-                        "INVALID_TYPED_LITERAL",
-                        "The value of the typed literal \"X\" is invalid: '{text}'."
-                    ),
-                }
-            }
+            "X" => match from_hex(&text) {
+                Some(bytes) => Literal::Binary(bytes),
+                None => fail!(
+                    "INVALID_TYPED_LITERAL",
+                    "The value of the typed literal \"X\" is invalid: '{text}'."
+                ),
+            },
             _ => {
                 return Err(SqlError::unsupported(format!(
                     "A literal of the type \"{name}\""

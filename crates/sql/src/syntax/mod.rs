@@ -4,8 +4,10 @@
 //! height is bounded as it is built.
 
 pub mod ast;
+mod call;
 mod command;
 mod data_type;
+mod definition;
 mod expr;
 mod lexer;
 mod literal;

@@ -45,11 +45,19 @@ impl<'a> Parser<'a> {
 
     /// Applies a rule one level down.
     pub fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.beside(|p| {
+            p.depth += 1;
+            p.grow()?;
+            let parsed = rule(p)?;
+            p.depth -= 1;
+            Ok(parsed)
+        })
+    }
+
+    /// Applies a rule whose tree stands beside what is built so far, so that their heights do not add up.
+    pub fn beside<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer_peak = std::mem::replace(&mut self.peak, self.depth);
-        self.depth += 1;
-        self.grow()?;
         let parsed = rule(self)?;
-        self.depth -= 1;
         self.peak = self.peak.max(outer_peak);
         Ok(parsed)
     }

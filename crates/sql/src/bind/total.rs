@@ -1,0 +1,96 @@
+//! `sum` and `avg`: DataFusion's where they cannot overflow or round, and checked where they can.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::DataType::*;
+use datafusion::functions_aggregate as native;
+use datafusion::logical_expr::cast;
+use slackwater_catalog::types;
+
+use super::aggregate::Input;
+use super::{Binder, Value};
+use crate::error::Result;
+use crate::functions::WIDE_SUM;
+use crate::functions::decimal::{self, MAX_PRECISION, shape};
+
+impl Binder<'_> {
+    pub(super) fn sum(&mut self, value: Value, input: &Input) -> Result<Value> {
+        if matches!(value.data_type, types::YEAR_MONTH | types::DAY_TIME) {
+            let unit = Value::constant(1_i64);
+            let amount = self.kernel("quotient", [value.clone(), unit.clone()], Int64)?;
+            let total = self.exact_total(amount, input)?;
+            return Ok(value.like(
+                self.kernel("multiply_interval", [unit, total], value.data_type.clone())?
+                    .expr,
+            ));
+        }
+        let value = self.numeric("sum", value)?;
+        let returns = match (&value.data_type, shape(&value.data_type)) {
+            (Decimal128(..), (precision, scale)) => decimal::bounded(precision + 10, scale),
+            (Float32 | Float64, _) => Float64,
+            _ => Int64,
+        };
+        if value.data_type.is_decimal() || (value.data_type == Int64 && self.is_ansi()) {
+            let total = self.exact_total(value, input)?;
+            return self.kernel("sum_result", [total], returns);
+        }
+        let value = self.cast(value, &returns)?;
+        if returns == Float64 && input.slides() {
+            return self
+                .collect(value, input)
+                .and_then(|all| self.kernel("float_sum", [all], Float64));
+        }
+        self.accumulate(native::sum::sum_udaf(), vec![value], returns, input)
+    }
+
+    /// A decimal sum that never wraps around, though it may exceed its type's precision.
+    fn exact_total(&mut self, value: Value, input: &Input) -> Result<Value> {
+        let (precision, scale) = shape(&value.data_type);
+        let value = self.cast(value, &decimal::bounded(precision, scale))?;
+        let returns = decimal::bounded(precision + 10, scale);
+        if precision + 10 <= MAX_PRECISION {
+            self.accumulate(native::sum::sum_udaf(), vec![value], returns, input)
+        } else if input.distinct || input.over.is_some() {
+            let wide = Decimal256(76, scale as i8);
+            self.accumulate(
+                native::sum::sum_udaf(),
+                vec![Value::new(cast(value.expr, wide.clone()), wide.clone())],
+                wide,
+                input,
+            )
+        } else {
+            self.accumulate(Arc::clone(&WIDE_SUM), vec![value], returns, input)
+        }
+    }
+
+    pub(super) fn average(&mut self, value: Value, input: &Input) -> Result<Value> {
+        if matches!(value.data_type, types::YEAR_MONTH | types::DAY_TIME) {
+            let (total, count) = (
+                self.sum(value.clone(), input)?,
+                self.count(vec![value], input)?,
+            );
+            return self.arithmetic("/", total, count);
+        }
+        let value = self.numeric("avg", value)?;
+        let Decimal128(precision, scale) = value.data_type else {
+            let value = self.cast(value, &Float64)?;
+            if input.slides() {
+                let operands = [
+                    self.sum(value.clone(), input)?,
+                    self.count(vec![value], input)?,
+                ];
+                return self.kernel("divide", operands, Float64);
+            }
+            return self.accumulate(native::average::avg_udaf(), vec![value], Float64, input);
+        };
+        let operands = [
+            self.sum(value.clone(), input)?,
+            self.count(vec![value], input)?,
+        ];
+        self.kernel(
+            "divide",
+            operands,
+            decimal::bounded(i32::from(precision) + 4, i32::from(scale) + 4),
+        )
+    }
+}
