@@ -1,5 +1,7 @@
 //! The catalog file and the allow-list. Reading tables is tested through SQL, in `slackwater-sql`.
 
+#![cfg(test)]
+
 use std::path::Path;
 
 use slackwater_catalog::{

@@ -386,10 +386,7 @@ impl Binder<'_> {
         if let Some(over) = &input.over {
             return self.windowed(function.into(), args, returns, over, input);
         }
-        let (args, filter) = (
-            args.into_iter().map(|arg| arg.expr).collect(),
-            input.filter.clone().map(Box::new),
-        );
+        let (args, filter) = (self.all_per_row(args)?, input.filter.clone().map(Box::new));
         let nulls = input.ignore_nulls.then_some(NullTreatment::IgnoreNulls);
         let call = Expr::AggregateFunction(AggregateFunction::new_udf(
             function,

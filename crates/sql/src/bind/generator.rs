@@ -76,6 +76,7 @@ impl Binder<'_> {
         if name == "posexplode" {
             array = self.enumerate(array)?;
         }
+        array.expr = self.per_row(array.clone())?;
         let item_name = self.unique("item");
         let item = Value::new(column(item_name.clone()), array.item_type(name)?);
         let mut columns = if name == "explode" && !is_map {

@@ -195,6 +195,7 @@ impl Binder<'_> {
         let body = self.expr(body)?;
         self.context.scope.lambda_variables.truncate(enclosing);
         let returns = inner(&body.data_type);
-        self.cast(body, &returns)
+        let body = self.cast(body, &returns)?;
+        Ok(body.like(self.per_row(body.clone())?))
     }
 }

@@ -192,17 +192,15 @@ impl Binder<'_> {
     ) -> Result<Value> {
         let (conditions, mut results): (Vec<_>, Vec<_>) = branches.into_iter().unzip();
         results.extend(otherwise);
-        let mut results = self.unify(function, results)?;
+        let results = self.unify(function, results)?;
         let typed = results[0].like(Expr::default());
-        let else_expr = results
-            .split_off(conditions.len())
-            .pop()
-            .map(|value| Box::new(value.expr));
+        let mut results = self.all_per_row(results)?;
+        let else_expr = results.split_off(conditions.len()).pop().map(Box::new);
         let mut when_then_expr = Vec::new();
         for (condition, result) in conditions.into_iter().zip(results) {
             when_then_expr.push((
                 Box::new(self.boolean(function, condition)?.expr),
-                Box::new(result.expr),
+                Box::new(result),
             ));
         }
         let case = Case {

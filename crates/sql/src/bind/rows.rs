@@ -110,17 +110,29 @@ pub fn extend(input: LogicalPlan, more: impl IntoIterator<Item = Expr>) -> Resul
 }
 
 impl Binder<'_> {
-    /// Gives a value a column of its own: the expression to project, and the value above it.
-    pub(super) fn define(&mut self, name: &str, mut value: Value) -> Result<(Expr, Value)> {
+    /// The expression for a place where DataFusion may copy a constant into every row of a batch.
+    pub(super) fn per_row(&mut self, value: Value) -> Result<Expr> {
         if value
             .expr
             .as_literal()
-            .is_some_and(|constant| constant.size() > SMALL_CONSTANT_BYTES)
+            .is_none_or(|constant| constant.size() <= SMALL_CONSTANT_BYTES)
         {
-            value.expr = self
-                .kernel("broadcast", [value.clone()], value.data_type.clone())?
-                .expr;
+            return Ok(value.expr);
         }
+        let returns = value.data_type.clone();
+        Ok(self.kernel("broadcast", [value], returns)?.expr)
+    }
+
+    pub(super) fn all_per_row(&mut self, values: Vec<Value>) -> Result<Vec<Expr>> {
+        values
+            .into_iter()
+            .map(|value| self.per_row(value))
+            .collect()
+    }
+
+    /// Gives a value a column of its own: the expression to project, and the value above it.
+    pub(super) fn define(&mut self, name: &str, mut value: Value) -> Result<(Expr, Value)> {
+        value.expr = self.per_row(value.clone())?;
         let name = self.unique(name);
         self.budget
             .define(Column::new_unqualified(&name), &value.expr);

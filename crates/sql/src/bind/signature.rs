@@ -172,13 +172,8 @@ impl Binder<'_> {
         let is_view = args
             .first()
             .is_some_and(|first| first.data_type == Utf8View);
-        let call = self.fold(Value::new(
-            apply(
-                Arc::clone(&function.udf),
-                args.into_iter().map(|arg| arg.expr).collect(),
-            ),
-            Null,
-        ))?;
+        let args = self.all_per_row(args)?;
+        let call = self.fold(Value::new(apply(Arc::clone(&function.udf), args), Null))?;
         // DataFusion chooses a string's layout for itself. A cast that changes nothing is optimised away.
         let returns = if returns == Utf8 && is_view {
             Utf8View

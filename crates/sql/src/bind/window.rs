@@ -182,7 +182,7 @@ impl Binder<'_> {
             .iter()
             .find(|(name, _)| input.ignore_nulls && name == function.name());
         let function = twin.map_or(function, |(_, twin)| Arc::clone(twin).into());
-        let call = over.call(function, args.into_iter().map(|arg| arg.expr).collect());
+        let call = over.call(function, self.all_per_row(args)?);
         self.budget.expression(&call)?;
         let windows = &self.context.scope.windows;
         if call

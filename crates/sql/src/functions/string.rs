@@ -170,9 +170,9 @@ pub const KERNELS: &[Kernel] = &[
         ok(a[0].text().chars().next().map_or(0, u32::from))
     }),
     strict("chr char", "bigint -> string", |a, _| {
-        ok((a[0].int() >= 0)
-            .then(|| char::from(a[0].int() as u8).to_string())
-            .unwrap_or_default())
+        ok(String::from_iter(
+            (a[0].int() >= 0).then_some(char::from(a[0].int() as u8)),
+        ))
     }),
     total("elt", "int string string* -> string", |a, env| {
         match a[1..].get((a[0].int() as usize).wrapping_sub(1)) {

@@ -1,6 +1,6 @@
 //! Statements at and past the limits.
 
-use crate::session::{Session, with_stack};
+use crate::session::{Route, Session, with_stack};
 
 fn joined(count: usize, separator: &str, part: impl Fn(usize) -> String) -> String {
     (0..count).map(part).collect::<Vec<_>>().join(separator)
@@ -40,7 +40,7 @@ fn long_chains_within_the_limits_are_answered() {
             "1"
         );
         let deep = format!("SELECT {} FROM range(1)", wrapped(120, "abs(", "id", ")"));
-        assert!(session.run(&deep, crate::session::Route::Inline).is_ok());
+        assert!(session.run(&deep, Route::Inline).is_ok());
     });
 }
 
@@ -118,6 +118,8 @@ fn huge_values_are_refused() {
             "lpad('', 2000000000)",
             "repeat('x', 1000000)",
             "repeat('x', id * 1000)",
+            "length(if(id > 0, repeat('x', 1000000), ''))",
+            "max(repeat('x', 1000000))",
         ];
         for call in calls {
             assert_eq!(

@@ -1,5 +1,7 @@
 //! SQL text in, answers out.
 
+#![cfg(test)]
+
 mod dialect;
 mod limits;
 mod render;

@@ -266,3 +266,22 @@ fn views_resolve_anew_but_keep_their_columns() {
         "WRONG_COMMAND_FOR_OBJECT_TYPE"
     );
 }
+
+/// The file is from pyarrow, with Hive's and old Spark's timestamps.
+#[test]
+fn int96_is_a_timestamp_at_any_depth() {
+    let mut session = Session::new(&[]);
+    fs::create_dir(session.warehouse()).unwrap();
+    fs::write(
+        session.warehouse().join("t"),
+        include_bytes!("cases/int96.parquet"),
+    )
+    .unwrap();
+    assert_eq!(create(&mut session, "t USING parquet LOCATION 't'"), "ok");
+    let row = session
+        .text("SELECT typeof(ts), ts, typeof(s.t), s.t, m['a'] FROM t WHERE ts > '2025-01-01'");
+    assert_eq!(
+        row,
+        "timestamp,9999-12-31 01:02:03,timestamp,2024-01-01 00:00:00,1"
+    );
+}
