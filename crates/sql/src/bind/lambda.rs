@@ -128,7 +128,7 @@ impl Binder<'_> {
         let body =
             parameters(self, item).and_then(|arguments| self.lambda_body(lambda, arguments))?;
         let args = vec![
-            array.expr,
+            self.per_row(array)?,
             Expr::Lambda(Lambda::new(vec![variable], body.expr)),
         ];
         let call = Expr::HigherOrderFunction(HigherOrderFunction::new(
@@ -161,8 +161,8 @@ impl Binder<'_> {
             return Err(mismatch(name, [&array, &start, &body]));
         }
         let args = vec![
-            array.expr,
-            start.expr.clone(),
+            self.per_row(array)?,
+            self.per_row(start.clone())?,
             Expr::Lambda(Lambda::new(vec![total_name, item_name], body.expr)),
         ];
         Ok(

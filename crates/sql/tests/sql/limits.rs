@@ -41,6 +41,8 @@ fn long_chains_within_the_limits_are_answered() {
         );
         let deep = format!("SELECT {} FROM range(1)", wrapped(120, "abs(", "id", ")"));
         assert!(session.run(&deep, Route::Inline).is_ok());
+        let shipped = session.run(&deep, Route::Shipped).err().unwrap();
+        assert_eq!(shipped.class(), "STATEMENT_TOO_COMPLEX");
     });
 }
 
