@@ -2,7 +2,8 @@
 
 use arrow::array::timezone::Tz;
 use arrow::datatypes::{IntervalMonthDayNano, TimeUnit};
-use chrono::{DateTime, Datelike, NaiveDate, Offset, TimeZone};
+use chrono::{Datelike, NaiveDate};
+use slackwater_zone::offset_at;
 
 use super::number::{write_integer, write_padded, write_sign};
 
@@ -56,19 +57,11 @@ pub(super) fn write_date(epoch_days: i64, out: &mut Vec<u8>) {
 
 /// The wall clock in `zone`, or the value as it stands if there is none.
 pub(super) fn write_timestamp(at: Ticks, zone: Option<&Tz>, out: &mut Vec<u8>) {
-    let offset = zone.map_or(0, |zone| utc_offset(zone, at.seconds));
+    let offset = zone.map_or(0, |zone| offset_at(zone, at.seconds));
     let seconds = at.seconds.saturating_add(offset.into());
     write_date(seconds.div_euclid(SECONDS_PER_DAY), out);
     out.push(b' ');
     write_time(Ticks { seconds, ..at }, out);
-}
-
-fn utc_offset(zone: &Tz, epoch_seconds: i64) -> i32 {
-    // Long before and after any zone's rules change, and within chrono's range.
-    const FAR: i64 = 1 << 40;
-    let at = DateTime::from_timestamp(epoch_seconds.clamp(-FAR, FAR), 0).unwrap_or_default();
-    let offset = zone.offset_from_utc_datetime(&at.naive_utc());
-    offset.fix().local_minus_utc()
 }
 
 pub(super) fn write_time(at: Ticks, out: &mut Vec<u8>) {

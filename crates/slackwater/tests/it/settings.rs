@@ -156,3 +156,15 @@ async fn secrets_of_the_administrator_are_never_shown() {
     }
     assert!(!server.log().contains("hunter2"));
 }
+
+#[tokio::test]
+async fn daylight_saving_time_goes_on_after_2099() {
+    let server = TestServer::start(&["spark.sql.session.timeZone=Europe/Paris"]).await;
+    let sql = "SELECT t, string(t), hour(t), t = timestamp'2200-07-01 02:00:00', \
+               date(t - INTERVAL 90 MINUTES), date_trunc('day', t) \
+               FROM VALUES (timestamp'2200-07-01 00:00:00Z') AS v(t)";
+    assert_eq!(
+        server.connect().await.run(sql).await,
+        ["2200-07-01 02:00:00|2200-07-01 02:00:00|2|true|2200-07-01|2200-07-01 00:00:00"]
+    );
+}

@@ -1,8 +1,9 @@
 //! Days and microseconds since the epoch, as dates and as times on a zone's clocks.
 
-use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone};
+use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, TimeDelta};
 use datafusion::arrow::array::timezone::Tz;
 use datafusion::arrow::datatypes::DataType;
+use slackwater_zone::{offset_at, offset_on_clocks};
 
 use crate::SqlError;
 use crate::error::Result;
@@ -32,10 +33,7 @@ pub fn days(date: NaiveDate) -> i64 {
 
 /// Seconds ahead of UTC at an instant.
 pub fn offset(micros: i64, zone: &Tz) -> Result<i32> {
-    Ok(zone
-        .offset_from_utc_datetime(&wall(micros)?)
-        .fix()
-        .local_minus_utc())
+    Ok(offset_at(zone, wall(micros)?.and_utc().timestamp()))
 }
 
 /// The time that microseconds mean without a zone.
@@ -55,14 +53,7 @@ pub fn local(micros: i64, zone: &Tz) -> Result<NaiveDateTime> {
 
 /// As in Java, a time that happens twice is the first, and one that is skipped moves forward.
 pub fn instant(time: NaiveDateTime, zone: &Tz) -> i64 {
-    let before_gap = || {
-        zone.offset_from_utc_datetime(&time.checked_sub_signed(TimeDelta::days(1)).unwrap_or(time))
-    };
-    let offset = zone
-        .offset_from_local_datetime(&time)
-        .earliest()
-        .unwrap_or_else(before_gap);
-    wall_micros(time) - i64::from(offset.fix().local_minus_utc()) * SECOND
+    wall_micros(time) - i64::from(offset_on_clocks(zone, time)) * SECOND
 }
 
 /// What the clocks show at a date, timestamp or timestamp without zone.
