@@ -60,18 +60,36 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
     ),
     (
         &[
+            "spark.ssl.*",
+            "spark.network.crypto.*",
+            "spark.io.encryption.*",
+            "kyuubi.frontend.ssl.*",
+            "kyuubi.frontend.thrift.binary.ssl.*",
+            "kyuubi.frontend.thrift.http.ssl.*",
+            "kyuubi.frontend.thrift.http.use.SSL",
+            "hive.server2.use.SSL",
+            "hive.server2.keystore.*",
+            "spark.hadoop.hive.server2.use.SSL",
+            "spark.hadoop.hive.server2.keystore.*",
+        ],
+        Because(
+            "connections and files are not encrypted; put a TLS proxy in front, and keep the data directory on an encrypted disk",
+        ),
+    ),
+    (
+        &["spark.authenticate*"],
+        Because("executors and shuffle reads always prove who they are; remove it"),
+    ),
+    (
+        &[
             "spark.sql.catalogImplementation",
             "spark.sql.hive.*",
             "hive.metastore.*",
-            "spark.hadoop.hive.*",
+            "spark.hadoop.hive.metastore.*",
         ],
         Because(
             "tables are kept in the server's own catalog; register them with CREATE TABLE ... LOCATION",
         ),
-    ),
-    (
-        &["spark.hadoop.*", "fs.*"],
-        Because("tables are read from the local file system, not through Hadoop; remove it"),
     ),
     (
         &[
@@ -93,15 +111,91 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
         ),
     ),
     (
-        &[
-            "spark.driver.*",
-            "spark.app.name",
-            "spark.blockManager.*",
-            "spark.rpc.*",
-            "spark.network.*",
-        ],
+        &["spark.driver.*", "spark.app.name", "spark.blockManager.*"],
         Because(
             "there is no separate driver, and the server picks its own links to executors; remove it",
+        ),
+    ),
+    (
+        &[
+            "spark.rpc.*",
+            "spark.network.*",
+            "spark.shuffle.io.*",
+            "spark.shuffle.registration.*",
+            "spark.reducer.*",
+        ],
+        Because(
+            "transfers and their retries cannot be tuned; spark.network.timeout sets how long a peer may be silent",
+        ),
+    ),
+    (
+        &[
+            "spark.shuffle.compress",
+            "spark.shuffle.spill.compress",
+            "spark.shuffle.mapStatus.compression.codec",
+            "spark.broadcast.compress",
+            "spark.io.compression.*",
+        ],
+        Because("shuffle and spill files are never compressed; remove it"),
+    ),
+    (
+        &["spark.shuffle.*"],
+        Because(
+            "there is one shuffle format, and its files and its service cannot be tuned; remove it",
+        ),
+    ),
+    (
+        &["spark.sql.adaptive.autoBroadcastJoinThreshold"],
+        Because(
+            "joins are always chosen from measured sizes; set spark.sql.autoBroadcastJoinThreshold",
+        ),
+    ),
+    (
+        &["spark.sql.adaptive.*"],
+        Because(
+            "joins are always chosen from measured sizes, and partitions are not coalesced or split; spark.sql.shuffle.partitions sets their number",
+        ),
+    ),
+    (
+        &["spark.sql.broadcastTimeout"],
+        Because(
+            "a broadcast has no time limit of its own; spark.sql.thriftServer.queryTimeout limits the statement",
+        ),
+    ),
+    (
+        &[
+            "spark.sql.files.openCostInBytes",
+            "spark.sql.files.minPartitionNum",
+            "spark.sql.files.maxPartitionNum",
+            "spark.default.parallelism",
+        ],
+        Because(
+            "tasks are fitted to the data and the executors; see spark.sql.files.maxPartitionBytes and spark.sql.shuffle.partitions",
+        ),
+    ),
+    (
+        &["spark.locality.wait*"],
+        Because("no task waits for a nearer executor while another has a free slot; remove it"),
+    ),
+    (
+        &["spark.speculation.*"],
+        Because(
+            "only spark.speculation and its multiplier, quantile and minTaskRuntime decide when a task gets a copy; remove it",
+        ),
+    ),
+    (
+        &[
+            "spark.storage.decommission.*",
+            "spark.executor.decommission.*",
+        ],
+        Because(
+            "an executor that leaves moves only shuffle output, and not cached rows; slackwater.decommission.taskGrace limits how long its tasks go on",
+        ),
+    ),
+    (
+        &["kyuubi.operation.result.max.rows"],
+        Because(
+            "results are never cut short; use LIMIT, or have large ones fail with spark.driver.maxResultSize",
         ),
     ),
     (
@@ -164,12 +258,25 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
         Because("no statements are run at start; have clients run them after they connect"),
     ),
     (
+        &[
+            "kyuubi.session.proxy.user",
+            "kyuubi.engine.doAs.enabled",
+            "hive.server2.proxy.user",
+            "hive.server2.enable.doAs",
+        ],
+        Because("every session reads files as the server's own account; remove it"),
+    ),
+    (
         &["kyuubi.engine.*", "kyuubi.session.engine.*"],
         Because("one engine serves all sessions for as long as the server runs; remove it"),
     ),
     (
-        &["kyuubi.session.proxy.user", "hive.server2.proxy.user"],
-        Because("every session reads files as the server's own account; remove it"),
+        &["hive.*", "spark.hadoop.hive.*"],
+        Because("no part of Hive runs here; remove it, or look for its counterpart with SET -v"),
+    ),
+    (
+        &["spark.hadoop.*", "fs.*"],
+        Because("tables are read from the local file system, not through Hadoop; remove it"),
     ),
 ];
 

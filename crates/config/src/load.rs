@@ -10,6 +10,14 @@ use crate::{Config, ConfigError, Notice, Origin, Problems, Scope, keys};
 
 const SPARK_FILE: &str = "spark-defaults.conf";
 const KYUUBI_FILE: &str = "kyuubi-defaults.conf";
+/// Spark or Kyuubi would take settings from these too.
+const UNREAD_FILES: [&str; 5] = [
+    "hive-site.xml",
+    "core-site.xml",
+    "fairscheduler.xml",
+    "spark-env.sh",
+    "kyuubi-env.sh",
+];
 
 /// Where settings come from, weakest first.
 #[derive(Clone, Debug, Default)]
@@ -132,6 +140,14 @@ impl Loader {
                     "{dir} holds no {names}, so nothing is read from it"
                 ));
             }
+            let unread = UNREAD_FILES.iter().map(|name| dir.join(name));
+            self.notices
+                .extend(unread.filter(|path| path.exists()).map(|path| {
+                    format!(
+                        "{} is not read: move the settings that you need to {SPARK_FILE}",
+                        path.display()
+                    )
+                }));
         }
     }
 

@@ -7,8 +7,11 @@ use crate::{Origin, keys};
 const PREFIXES: [&str; 3] = ["spark.", "kyuubi.", "slackwater."];
 /// Past this many edits, a suggestion misleads more often than it helps.
 const MAX_TYPOS: usize = 3;
+/// A key this close to a setting is a misspelling of it, even in a family that has no effect.
+const SURE_TYPOS: usize = 2;
 
-/// Says that a key has no effect, or not the one that was meant, and what to do about it. It never holds the value.
+/// Says that a key has no effect, or not the one that was meant, and what to do about it. It
+/// never holds the value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {
     key: String,
@@ -32,9 +35,9 @@ impl Notice {
     /// What there is to say about a key that no setting declares. Nothing, for a variable.
     pub fn for_undeclared(key: &str, origin: &Origin) -> Option<Self> {
         let reason = match inert::find(key) {
-            Some(inert) => Reason::Inert(inert),
-            None => {
-                let nearest = nearest(key);
+            Some(inert) if nearest(key, SURE_TYPOS).is_none() => Reason::Inert(inert),
+            _ => {
+                let nearest = nearest(key, MAX_TYPOS);
                 let meant_as_setting = PREFIXES.iter().any(|prefix| key.starts_with(prefix));
                 (meant_as_setting || nearest.is_some()).then_some(Reason::Unknown { nearest })?
             }
@@ -87,8 +90,13 @@ impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {} ", self.origin, self.key.escape_debug())?;
         match &self.reason {
-Reason::Literal => f.write_str("takes quotes and # as part of its value: remove them unless they are"),
- Reason::Displaces(earlier) => write!(f, "is the same setting as the key at {earlier}, whose value it replaces: keep one"),
+            Reason::Literal => {
+                f.write_str("takes quotes and # as part of its value: remove them unless they are")
+            }
+            Reason::Displaces(earlier) => write!(
+                f,
+                "is the same setting as the key at {earlier}, whose value it replaces: keep one"
+            ),
             Reason::Inert(inert) => write!(f, "has no effect: {}", inert.advice()),
             Reason::Unknown { nearest: Some(name) } => {
                 write!(f, "is not a known setting and has no effect: did you mean {name}?")
@@ -100,13 +108,13 @@ Reason::Literal => f.write_str("takes quotes and # as part of its value: remove 
     }
 }
 
-fn nearest(key: &str) -> Option<&'static str> {
+fn nearest(key: &str, max_typos: usize) -> Option<&'static str> {
     let key = key.to_ascii_lowercase();
     keys::all()
         .flat_map(|setting| setting.names())
-        .filter(|name| name.len().abs_diff(key.len()) <= MAX_TYPOS)
+        .filter(|name| name.len().abs_diff(key.len()) <= max_typos)
         .map(|name| (strsim::osa_distance(&key, &name.to_ascii_lowercase()), name))
-        .filter(|(typos, _)| *typos <= MAX_TYPOS)
+        .filter(|(typos, _)| *typos <= max_typos)
         .min()
         .map(|(_, name)| name)
 }

@@ -29,8 +29,9 @@ the server at start, with its file, its line and the accepted forms.
 const INERT_INTRODUCTION: &str = "
 ## Keys without effect
 
-These are accepted, and each gets a line in the log. So does any other key that starts with
-`spark.`, `kyuubi.` or `slackwater.`. A key outside those is a variable for `${name}`.
+Unless it is listed above, each of these is accepted and gets a line in the log, from the first row
+that fits. So does any other key that starts with `spark.`, `kyuubi.` or `slackwater.`. A key outside
+those is a variable for `${name}`.
 
 | Keys | Why, and what to do |
 |---|---|

@@ -127,3 +127,47 @@ fn a_missing_folder_is_an_error_and_an_empty_one_a_notice() {
         .unwrap();
     assert!(empty.notices[0].contains("holds no spark-defaults.conf or kyuubi-defaults.conf"));
 }
+
+#[test]
+fn a_key_near_a_setting_gets_advice_that_fits_it() {
+    for (key, advice) in [
+        ("spark.shuffle.compress", "never compressed"),
+        ("spark.io.compression.codec", "never compressed"),
+        ("spark.shuffle.io.maxRetries", "spark.network.timeout"),
+        ("spark.sql.adaptive.enabled", "measured sizes"),
+        ("spark.locality.wait.node", "no task waits"),
+        ("spark.speculation.interval", "gets a copy"),
+        (
+            "spark.storage.decommission.rddBlocks.enabled",
+            "not cached rows",
+        ),
+        ("spark.network.crypto.enabled", "not encrypted"),
+        ("hive.server2.use.SSL", "not encrypted"),
+        ("hive.server2.idle.session.timeout", "no part of Hive"),
+        ("kyuubi.engine.doAs.enabled", "own account"),
+        ("spark.network.timout", "mean spark.network.timeout?"),
+        (
+            "spark.driver.maxresultsize",
+            "mean spark.driver.maxResultSize?",
+        ),
+    ] {
+        let notices = load(format!("{key} 1").as_bytes(), "", &[])
+            .unwrap()
+            .notices;
+        assert!(notices[0].contains(advice), "{notices:?}");
+    }
+}
+
+#[test]
+fn a_file_that_is_not_read_gets_a_notice() {
+    let dir = tempfile::tempdir().unwrap();
+    for name in ["spark-defaults.conf", "hive-site.xml"] {
+        std::fs::write(dir.path().join(name), "").unwrap();
+    }
+    let loaded = Sources::new(Some(dir.path().into()), vec![]).load();
+    let notices = loaded.unwrap().notices;
+    assert!(
+        matches!(&notices[..], [only] if only.contains("hive-site.xml is not read")),
+        "{notices:?}"
+    );
+}
