@@ -33,7 +33,7 @@ impl Session {
             url = url.with_default_setting("hive.server2.long.polling.timeout", "200ms");
         }
         let mut client = Client::open(url).await.map_err(disarm)?;
-        show_log(client.opening_log().await);
+        show(client.opening_notices().await);
         Ok(Self {
             client,
             format,
@@ -75,9 +75,7 @@ impl Session {
             let operation = started.insert(self.client.start(sql).await?);
             let printed = print_result(&mut self.client, operation, self.format, &mut self.stdout);
             let printed = printed.await;
-            if logs_notices(sql) {
-                show_log(self.client.logs(operation).await);
-            }
+            show(self.client.notices(operation).await);
             let closed = self.client.close_operation(operation).await;
             let rows = printed?;
             closed?;
@@ -153,20 +151,9 @@ async fn print_result(
     }
 }
 
-/// The log of these says what had no effect. A query's only repeats the progress bar.
-fn logs_notices(sql: &str) -> bool {
-    let verb = sql
-        .split(|c: char| !c.is_ascii_alphabetic())
-        .next()
-        .unwrap_or_default();
-    ["SET", "RESET", "EXPLAIN"]
-        .iter()
-        .any(|known| verb.eq_ignore_ascii_case(known))
-}
-
 /// Not every server keeps a log, so failing to read one is no error.
-fn show_log(lines: Result<Vec<String>, ClientError>) {
-    for line in lines.unwrap_or_default() {
+fn show(notices: Result<Vec<String>, ClientError>) {
+    for line in notices.unwrap_or_default() {
         note(&format!("note: {line}"));
     }
 }

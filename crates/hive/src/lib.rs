@@ -1,8 +1,8 @@
 //! HiveServer2 on the wire: transports, messages, row sets and a client.
 //!
 //! A server implements [`Service`] and hands it to [`serve`], which answers SASL PLAIN, NOSASL and
-//! HTTP on one port. [`HttpEndpoint`] mounts HTTP mode in another HTTP server. [`Client`] is the
-//! other end. No Thrift type leaves this crate.
+//! HTTP on one port. With [`serve_http`], an [`HttpEndpoint`] shares a port with other pages.
+//! [`Client`] is the other end. No Thrift type leaves this crate.
 
 mod client;
 mod error;
@@ -21,9 +21,9 @@ pub use error::{Error, Result};
 pub use handle::{ConnectionId, OperationHandle, SessionHandle};
 pub use metadata::{Listing, Pattern};
 pub use rowset::FetchBudget;
-pub use server::{HttpEndpoint, serve, serve_connection};
+pub use server::{HttpEndpoint, serve, serve_connection, serve_http};
 pub use service::{
-    Execute, Function, Mode, OpenSession, Orientation, Product, Progress, Rows, Service, State,
-    Status, Table, TableColumn, TableFilter, TableKind,
+    Execute, Function, Mode, NOTICE_PREFIX, OpenSession, Orientation, Product, Progress, Rows,
+    Service, State, Status, Table, TableColumn, TableFilter, TableKind,
 };
 pub use sql_type::SqlType;

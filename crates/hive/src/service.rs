@@ -11,6 +11,9 @@ use async_trait::async_trait;
 
 use crate::{ConnectionId, Error, FetchBudget, OperationHandle, Pattern, Result, SessionHandle};
 
+/// Starts a line of an operation's log that its user should see, unlike one that reports progress.
+pub const NOTICE_PREFIX: &str = "Notice: ";
+
 /// A SQL server as HiveServer2 clients see it.
 ///
 /// Handles work from any connection, so calls about one session can overlap. When a client goes
@@ -169,18 +172,11 @@ pub struct Rows {
     pub time_zone: Arc<str>,
 }
 
-/// Which tables a metadata call asks about.
+/// Which tables a metadata call asks about. As in Spark, a temporary view is in any schema.
 #[derive(Clone, Debug)]
 pub struct TableFilter {
     pub schema: Pattern,
     pub table: Pattern,
-}
-
-impl TableFilter {
-    /// As in Spark, a temporary view has no schema and is listed under any schema pattern.
-    pub fn accepts(&self, schema: Option<&str>, table: &str) -> bool {
-        schema.is_none_or(|schema| self.schema.matches(schema)) && self.table.matches(table)
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

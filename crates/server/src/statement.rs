@@ -1,13 +1,14 @@
 //! One statement, from its text to its rows.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{Field, Schema};
 use slackwater_catalog::{Catalog, StringLayout, Table};
 use slackwater_config::{Config, Origin, keys, redact};
-use slackwater_engine::{CachedTable, Engine, Query, Watcher};
+use slackwater_engine::{CachedTable, Engine, Query};
 use slackwater_hive::Result;
 use slackwater_sql::{PlannedQuery, Planner, Statement};
 
@@ -15,6 +16,7 @@ use crate::backend::Backend;
 use crate::cache::Cache;
 use crate::operation::{Operation, Output};
 use crate::session::{self, Environment, Session};
+use crate::workers::stop_if_abandoned;
 use crate::{commands, error};
 
 /// What a statement runs with. It sees its session as that was when the statement arrived.
@@ -37,7 +39,9 @@ impl Context {
             &Origin::Statement,
             &operation.session.identity,
         )?;
-        notices.into_iter().for_each(|notice| operation.log(notice));
+        notices
+            .into_iter()
+            .for_each(|notice| operation.notify(notice));
         Ok(Self {
             backend,
             operation,
@@ -48,12 +52,13 @@ impl Context {
     /// Blocks while it plans, so it belongs on a thread of the workers.
     pub(crate) async fn run(self, text: String) -> Result<Output> {
         let config = &self.environment.config;
-        match slackwater_sql::parse(&text, |name| variable(config, name))
-            .map_err(error::from_sql)?
-        {
+        let statement = slackwater_sql::parse(&text, |name| variable(config, name));
+        stop_if_abandoned().await;
+        match statement.map_err(error::from_sql)? {
             Statement::Command(command) => Ok(self.output(commands::run(&self, *command).await?)),
             Statement::Query(query) => {
                 let mut planned = self.plan(&query)?;
+                stop_if_abandoned().await;
                 let names = std::mem::take(&mut planned.names);
                 let rows = self
                     .engine()
@@ -130,9 +135,8 @@ impl Context {
         }
     }
 
-    /// Adds a line to the operation's log.
-    pub(crate) fn log(&self, line: String) {
-        self.operation.log(line);
+    pub(crate) fn notify(&self, notice: impl Display) {
+        self.operation.notify(notice);
     }
 }
 

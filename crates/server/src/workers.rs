@@ -76,6 +76,11 @@ impl Drop for Workers {
     }
 }
 
+/// Follows a long step that never waits, so that work abandoned meanwhile takes no further one.
+pub(crate) async fn stop_if_abandoned() {
+    tokio::task::yield_now().await;
+}
+
 fn internal_error(panic: &(dyn Any + Send)) -> Error {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     let cause = text
@@ -121,6 +126,26 @@ mod tests {
         });
         let (stuck, released) = futures::join!(futures::future::try_join_all(stuck), release);
         assert_eq!((stuck.unwrap().len(), released), (64, Ok(())));
+    }
+
+    #[tokio::test]
+    async fn work_abandoned_in_one_step_does_not_take_the_next() {
+        let workers = Workers::start().unwrap();
+        let (start, started) = oneshot::channel();
+        let (release, blocked) = mpsc::channel();
+        let (go_on, went_on) = oneshot::channel();
+        let work = workers.run(async move {
+            start.send(()).unwrap();
+            blocked.recv().unwrap();
+            stop_if_abandoned().await;
+            Ok(go_on.send(()))
+        });
+        tokio::select! {
+            _ = work => panic!("the work is blocked"),
+            _ = started => {}
+        }
+        release.send(()).unwrap();
+        assert!(went_on.await.is_err());
     }
 
     #[tokio::test]

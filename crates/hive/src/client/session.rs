@@ -7,7 +7,7 @@ use super::value::decode_rows;
 use super::{ClientError, Column, JdbcUrl, QueryResult, Row};
 use crate::protocol::*;
 use crate::thrift::{DecodeError, Wire};
-use crate::{Execute, Listing, Mode, Orientation, State, Status};
+use crate::{Execute, Listing, Mode, NOTICE_PREFIX, Orientation, State, Status};
 
 pub(super) type Result<T> = std::result::Result<T, ClientError>;
 
@@ -184,14 +184,23 @@ impl Client {
             .collect())
     }
 
+    /// As [`Self::logs`], but only the notices, without their prefix.
+    pub async fn notices(&mut self, operation: &Operation) -> Result<Vec<String>> {
+        let lines = self.logs(operation).await?;
+        let notices = lines
+            .iter()
+            .filter_map(|line| line.strip_prefix(NOTICE_PREFIX));
+        Ok(notices.map(str::to_owned).collect())
+    }
+
     /// What the server had to say about opening the session, such as settings without effect. The
     /// protocol has no place for that but the log of the first operation.
-    pub async fn opening_log(&mut self) -> Result<Vec<String>> {
+    pub async fn opening_notices(&mut self) -> Result<Vec<String>> {
         let session = self.session.clone();
         let operation = self
             .begin(Listing::Catalogs.method(), TSessionReq { session })
             .await?;
-        let lines = self.logs(&operation).await;
+        let lines = self.notices(&operation).await;
         self.close_operation(&operation).await.and(lines)
     }
 

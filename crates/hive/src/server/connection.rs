@@ -1,36 +1,23 @@
-//! Accepts connections, and tells their transports apart by the first byte.
+//! Tells a connection's transport by its first byte, and answers its calls.
 
 use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use futures::FutureExt;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
-use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::time::{Instant, sleep, sleep_until, timeout_at};
-use tracing::{debug, warn};
+use tokio::net::TcpListener;
+use tokio::time::{Instant, timeout_at};
 
 use super::HttpEndpoint;
 use super::dispatch::{Answer, dispatch};
+use super::listen::{HANDSHAKE_TIMEOUT, accept, answer_requests, log_ending};
 use super::methods::Caller;
 use crate::transport::{
     Framing, MAX_HANDSHAKE_BYTES, MAX_REQUEST_BYTES, MessageStream, SASL_START, accept_plain,
     invalid_data,
 };
 use crate::{ConnectionId, Service};
-
-/// How long a new connection may take to finish SASL or, without SASL, to send its first call.
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
-const ACCEPT_RETRY: Duration = Duration::from_millis(250);
-/// A peer that vanished without a word is noticed after this much silence, and its sessions closed.
-const KEEPALIVE: Duration = Duration::from_secs(60);
 
 const THRIFT_START: u8 = 0x80;
 const TLS_START: u8 = 0x16;
@@ -39,25 +26,14 @@ const TLS_START: u8 = 0x16;
 /// listener, and leaves the connections that are open to finish.
 pub async fn serve(listener: TcpListener, service: Arc<dyn Service>) -> Infallible {
     loop {
-        match listener.accept().await {
-            Ok((stream, peer)) => match prepare(&stream).and(listener.local_addr()) {
-                Ok(listening) => {
-                    tokio::spawn(serve_connection(stream, peer, listening, service.clone()));
-                }
-                Err(error) => debug!(%peer, %error, "connection lost while accepting it"),
-            },
-            Err(error) => {
-                // Most likely out of file descriptors, which lasts only until a connection closes.
-                warn!(%error, "cannot accept a connection");
-                sleep(ACCEPT_RETRY).await;
+        let (stream, peer) = accept(&listener).await;
+        match listener.local_addr() {
+            Ok(listening) => {
+                tokio::spawn(serve_connection(stream, peer, listening, service.clone()));
             }
+            Err(error) => log_ending(peer, Err(error)),
         }
     }
-}
-
-fn prepare(stream: &TcpStream) -> io::Result<()> {
-    stream.set_nodelay(true)?;
-    SockRef::from(stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))
 }
 
 /// Serves one client, which reached the listener at `listening`, until its connection ends.
@@ -74,13 +50,7 @@ pub async fn serve_connection(
         deadline: Instant::now() + HANDSHAKE_TIMEOUT,
         service,
     };
-    match connection.serve(listening).await {
-        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-            warn!(%peer, "closed a connection: {error}");
-        }
-        Err(error) => debug!(%peer, %error, "connection ended"),
-        Ok(()) => {}
-    }
+    log_ending(peer, connection.serve(listening).await);
 }
 
 struct Connection<S> {
@@ -145,25 +115,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> Connection<S> {
 
     async fn serve_http(self, listening: SocketAddr) -> io::Result<()> {
         let endpoint = HttpEndpoint::new(self.service, listening);
-        let has_called = AtomicBool::new(false);
-        let handler = service_fn(|request| {
-            has_called.store(true, Ordering::Relaxed);
-            endpoint.handle(self.peer, request).map(Ok::<_, Infallible>)
-        });
-        // Hyper's own header timeout would also close connections that idle between calls.
-        let mut serving = http1::Builder::new()
-            .header_read_timeout(None)
-            .max_buf_size(MAX_HANDSHAKE_BYTES)
-            .serve_connection(TokioIo::new(self.stream), handler);
-        let served = tokio::select! {
-            served = &mut serving => served,
-            () = sleep_until(self.deadline) => {
-                if !has_called.load(Ordering::Relaxed) {
-                    return Err(io::ErrorKind::TimedOut.into());
-                }
-                serving.await
-            }
-        };
-        served.map_err(io::Error::other)
+        let answer = |request| endpoint.handle(self.peer, request);
+        answer_requests(self.stream, self.deadline, answer).await
     }
 }

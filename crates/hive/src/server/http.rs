@@ -16,6 +16,9 @@ use crate::Service;
 use crate::thrift::DecodeError;
 use crate::transport::{Credentials, MAX_REQUEST_BYTES, THRIFT_CONTENT_TYPE};
 
+/// The paths that clients use.
+const PATHS: [&str; 2] = ["/cliservice", "/cliservice/"];
+
 /// Answers HiveServer2's HTTP mode, on its own port or as a route of another HTTP server.
 #[derive(Clone)]
 pub struct HttpEndpoint {
@@ -30,9 +33,6 @@ fn refuse<T>(status: StatusCode, reason: impl ToString) -> Result<T, Refusal> {
 }
 
 impl HttpEndpoint {
-    /// The paths that clients use.
-    pub const PATHS: [&str; 2] = ["/cliservice", "/cliservice/"];
-
     /// `listening` is the address that the listener is bound to.
     pub fn new(service: Arc<dyn Service>, listening: SocketAddr) -> Self {
         Self { service, listening }
@@ -87,7 +87,7 @@ impl HttpEndpoint {
             let reason = "this server listens on loopback: Host and Origin must name it";
             return refuse(StatusCode::FORBIDDEN, reason);
         }
-        if !Self::PATHS.contains(&head.uri.path()) {
+        if !PATHS.contains(&head.uri.path()) {
             return refuse(StatusCode::NOT_FOUND, "the HiveServer2 path is /cliservice");
         }
         if head.method != Method::POST {

@@ -3,7 +3,9 @@
 mod connection;
 mod dispatch;
 mod http;
+mod listen;
 mod methods;
 
 pub use connection::{serve, serve_connection};
 pub use http::HttpEndpoint;
+pub use listen::serve_http;

@@ -314,7 +314,8 @@ impl Service for Fake {
         ];
         let accepted = tables
             .into_iter()
-            .filter(|(schema, name, _)| filter.accepts(*schema, name));
+            .filter(|(schema, ..)| schema.is_none_or(|schema| filter.schema.matches(schema)))
+            .filter(|(_, name, _)| filter.table.matches(name));
         let table = |(schema, name, kind): (Option<&str>, &str, _)| Table {
             schema: schema.map(str::to_owned),
             name: name.to_owned(),

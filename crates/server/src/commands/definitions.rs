@@ -11,9 +11,11 @@ use slackwater_sql::{CreateView, ObjectName, SqlError};
 use super::caching;
 use crate::session::MAX_NAMES;
 use crate::statement::Context;
+use crate::workers::stop_if_abandoned;
 
-pub(super) fn create_view(context: &Context, create: &CreateView) -> Result<(), SqlError> {
+pub(super) async fn create_view(context: &Context, create: &CreateView) -> Result<(), SqlError> {
     let view = context.planner().define_view(create)?;
+    stop_if_abandoned().await;
     let name = create.name.qualified(if create.temporary {
         ""
     } else {

@@ -7,6 +7,7 @@ use slackwater_sql::{ExplainMode, Query};
 use super::rows;
 use crate::error::{from_query, from_sql};
 use crate::statement::Context;
+use crate::workers::stop_if_abandoned;
 
 pub(super) async fn explain(
     context: &Context,
@@ -14,6 +15,7 @@ pub(super) async fn explain(
     mode: ExplainMode,
 ) -> Result<RecordBatch> {
     let planned = context.plan(query)?;
+    stop_if_abandoned().await;
     let mut sections = Vec::new();
     if mode == ExplainMode::Extended {
         sections.push((
@@ -29,9 +31,7 @@ pub(super) async fn explain(
         ));
     }
     if mode == ExplainMode::Cost {
-        context.log(
-            "EXPLAIN COST shows no estimates: stages are planned from measured sizes".to_owned(),
-        );
+        context.notify("EXPLAIN COST shows no estimates: stages are planned from measured sizes");
     }
     let physical = context
         .engine()

@@ -42,7 +42,7 @@ pub(crate) async fn run(context: &Context, command: Command) -> Result<RecordBat
             table,
             if_exists,
         } => done(catalog.create_table(name.qualified(current), table, user, if_exists)),
-        Command::CreateView(create) => done(definitions::create_view(context, &create)),
+        Command::CreateView(create) => done(definitions::create_view(context, &create).await),
         Command::DropTable { name, if_missing } => done(definitions::drop_relation(
             context,
             &name,

@@ -16,7 +16,7 @@ pub(super) fn set(context: &Context, name: &str, value: &str) -> Result<RecordBa
     session.update(|environment| {
         if let Some(notice) = session::set(&mut environment.config, name, value, &session.identity)?
         {
-            context.log(notice.to_string());
+            context.notify(notice);
         }
         Ok(show(&environment.config, name))
     })

@@ -4,6 +4,7 @@ mod cursor;
 mod log;
 mod progress;
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -13,7 +14,7 @@ use parking_lot::Mutex;
 use slackwater_config::{Config, keys};
 use slackwater_engine::{ResultSet, Watcher};
 use slackwater_hive::{
-    Error, FetchBudget, OperationHandle, Orientation, Result, Rows, State, Status,
+    Error, FetchBudget, NOTICE_PREFIX, OperationHandle, Orientation, Result, Rows, State, Status,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -219,10 +220,15 @@ impl Operation {
 
     pub(crate) fn fetch_logs(&self, orientation: Orientation, max_lines: usize) -> Vec<String> {
         // Opening a session has no log, so its notices go to the first log that anybody reads.
-        let notices = self.session.take_notices();
-        let log = &mut self.shared.lock().log;
-        notices.iter().for_each(|notice| log.push(notice));
-        log.fetch(orientation, max_lines)
+        for notice in self.session.take_notices() {
+            self.notify(notice);
+        }
+        self.shared.lock().log.fetch(orientation, max_lines)
+    }
+
+    /// Tells the user of something that they asked for and do not get.
+    pub(crate) fn notify(&self, notice: impl Display) {
+        self.log(format!("{NOTICE_PREFIX}{notice}"));
     }
 }
 

@@ -72,6 +72,7 @@ impl Session {
             &Origin::Connection,
             &identity,
         )?;
+        settings::shorten_polls_for_jdbc(&mut config, &request.configuration);
         // Many clients never read an operation's log.
         for notice in notices.iter().take(MAX_LOGGED_NOTICES) {
             tracing::info!(user = ?identity.user, "{notice}");

@@ -12,12 +12,11 @@ use crate::error;
 /// Hive keeps these apart. Spark, and so its users, treat them as one.
 const NAMESPACES: [&str; 4] = ["hiveconf:", "hivevar:", "metaconf:", "system:"];
 /// What drivers add to the map by themselves. None of it is a setting.
-const NOT_SETTINGS: [&str; 4] = [
-    "use:",
-    "kyuubi.client.",
-    "kyuubi.jdbc.",
-    "set:hiveconf:hive.server2.thrift.resultset.default.fetch.size",
-];
+const NOT_SETTINGS: [&str; 4] = ["use:", "kyuubi.client.", "kyuubi.jdbc.", JDBC_FETCH_SIZE];
+/// Hive's JDBC driver sends this with every session.
+const JDBC_FETCH_SIZE: &str = "set:hiveconf:hive.server2.thrift.resultset.default.fetch.size";
+/// Variables let a short SET store a long value, so counting names is not enough.
+const MAX_BYTES: usize = 16 << 20;
 
 /// The key that a client means by `hivevar:key` and the like.
 pub(crate) fn key_of(name: &str) -> &str {
@@ -35,6 +34,16 @@ pub(crate) fn set(
     who: &Identity,
 ) -> Result<Option<Notice>> {
     let key = permitted_key(config, name, who)?;
+    let others = config.entries().filter(|(other, _)| *other != key);
+    let held: usize = others
+        .map(|(other, entry)| other.len() + entry.value.len())
+        .sum();
+    if held + key.len() + value.len() > MAX_BYTES {
+        let limit = MAX_BYTES >> 20;
+        return Err(refusal(format!(
+            "A session can hold at most {limit} MiB of settings and variables."
+        )));
+    }
     config
         .set(key, value, Origin::Statement)
         .map_err(|error| error::from_config(&error))
@@ -69,25 +78,38 @@ pub(crate) fn set_all(
 }
 
 fn permitted_key<'a>(config: &Config, name: &'a str, who: &Identity) -> Result<&'a str> {
-    let refuse =
-        |reason: String| -> Error { error::classified("CANNOT_MODIFY_CONFIG", "46110", reason) };
     let key = key_of(name);
     if name.starts_with("env:") {
-        return Err(refuse(format!(
+        return Err(refusal(format!(
             "{name} is an environment variable, which a session cannot set."
         )));
     }
     if !who.is_administrator
         && keys::find(key).is_some_and(|setting| setting.set_by == SetBy::Administrator)
     {
-        return Err(refuse(format!("Only an administrator can set {key}.")));
+        return Err(refusal(format!("Only an administrator can set {key}.")));
     }
     if config.entries().len() >= MAX_NAMES && config.entry(key).is_none() {
-        return Err(refuse(format!(
+        return Err(refusal(format!(
             "A session can hold at most {MAX_NAMES} settings and variables."
         )));
     }
     Ok(key)
+}
+
+fn refusal(reason: String) -> Error {
+    error::classified("CANNOT_MODIFY_CONFIG", "46110", reason)
+}
+
+/// Hive's JDBC driver makes one call at a time, so its cancel waits for the pending status call.
+/// It polls again at once, unlike dbt, which sleeps, and so it loses nothing by short polls.
+pub(super) fn shorten_polls_for_jdbc(config: &mut Config, map: &BTreeMap<String, String>) {
+    let key = &keys::LONG_POLL_TIMEOUT;
+    if map.contains_key(JDBC_FETCH_SIZE) && !config.is_set(key) {
+        config
+            .set(key.name(), "100ms", Origin::Default)
+            .expect("the value is a duration");
+    }
 }
 
 #[cfg(test)]
@@ -134,6 +156,19 @@ mod tests {
             ]
         );
         assert!(lines.is_empty());
+    }
+
+    #[test]
+    fn a_session_holds_a_bounded_amount_of_text() {
+        let who = Identity {
+            user: "ann".to_owned(),
+            is_administrator: true,
+        };
+        let (mut config, half) = (Config::default(), "x".repeat(MAX_BYTES / 2));
+        set(&mut config, "a", &half, &who).unwrap();
+        set(&mut config, "a", &half, &who).unwrap();
+        let error = set(&mut config, "b", &half, &who).unwrap_err();
+        assert!(error.message.contains("at most 16 MiB"));
     }
 
     #[test]

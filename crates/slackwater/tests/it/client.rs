@@ -52,15 +52,26 @@ async fn a_script_prints_its_results_and_stops_at_its_first_error() {
 }
 
 #[tokio::test]
-async fn a_setting_without_effect_is_noted() {
+async fn a_setting_without_effect_is_noted_and_progress_is_not() {
     let server = TestServer::start(&[]).await;
+    server.connect_with_numbers().await;
     let mut command = sql(
         &server.url("?spark.in.url=1"),
-        &["-e", "SET spark.in.script=1"],
+        &[
+            "-e",
+            "SET spark.in.script=1; SET slackwater.inline.maxBytes=-1; SELECT sum(n) FROM numbers",
+        ],
     );
     let (code, _, stderr) = finish(command.spawn().unwrap());
     assert_eq!(code, Some(0));
-    assert_mentions(stderr, &["spark.in.url", "spark.in.script"]);
+    assert_eq!(stderr.lines().count(), 2, "{stderr}");
+    assert_mentions(
+        stderr,
+        &[
+            "note: connection: spark.in.url",
+            "note: SET: spark.in.script",
+        ],
+    );
 }
 
 #[tokio::test]

@@ -107,3 +107,33 @@ async fn a_malformed_frame_closes_only_its_own_connection() {
     }
     assert_eq!(server.health()["sessions"], 1);
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn aborted_connections_leave_no_descriptors() {
+    let server = TestServer::start(&[]).await;
+    let folder = format!("/proc/{}/fd", server.pid());
+    let descriptors = || std::fs::read_dir(&folder).unwrap().count();
+    let mut bystander = server.connect().await;
+    bystander.run("SELECT 1").await;
+    let before = descriptors();
+    let (thrift, http) = (server.address(), server.http_address());
+    for _ in 0..250 {
+        for (address, bytes) in [
+            (thrift, &b"\x01\0"[..]),
+            (thrift, b"POST /"),
+            (http, b"POST /"),
+        ] {
+            TcpStream::connect(address)
+                .unwrap()
+                .write_all(bytes)
+                .unwrap();
+        }
+        server.connect().await.start("SET").await.unwrap();
+    }
+    eventually("only the bystander is left", || {
+        server.health()["sessions"] == 1
+    })
+    .await;
+    eventually("descriptors are level", || descriptors() <= before).await;
+}

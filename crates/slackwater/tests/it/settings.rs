@@ -93,7 +93,7 @@ async fn a_setting_that_cannot_take_effect_says_so() {
     assert_mentions(
         client.logs(&operation).await.unwrap().join("\n"),
         &[
-            "spark.executor.memory has engine scope",
+            "Notice: connection: spark.executor.memory has engine scope",
             "did you mean spark.sql.ansi.enabled?",
         ],
     );
@@ -167,4 +167,19 @@ async fn daylight_saving_time_goes_on_after_2099() {
         server.connect().await.run(sql).await,
         ["2200-07-01 02:00:00|2200-07-01 02:00:00|2|true|2200-07-01|2200-07-01 00:00:00"]
     );
+}
+
+#[tokio::test]
+async fn jdbc_gets_short_polls_unless_somebody_chose_their_length() {
+    let key = "hive.server2.long.polling.timeout";
+    let jdbc = "?hive.server2.thrift.resultset.default.fetch.size=1000";
+    let server = TestServer::start(&[]).await;
+    for (rest, expected) in [
+        ("", "5000ms|default|session"),
+        (jdbc, "100ms|default|session"),
+        (&format!("{jdbc};{key}=2s"), "2s|connection|session"),
+    ] {
+        let mut client = server.connect_to(rest).await;
+        assert_eq!(verbose(&mut client, key).await, expected);
+    }
 }
