@@ -125,7 +125,7 @@ settings! {
     }
 
     /// How long a status call waits for its statement to end before it answers that it is running.
-    /// Hive's JDBC driver cannot cancel meanwhile, so for its sessions the default is 100ms.
+    /// Hive's JDBC driver cannot cancel meanwhile, so for its sessions the default is 200ms.
     LONG_POLL_TIMEOUT: Duration {
         name: "hive.server2.long.polling.timeout",
         syntax: SparkDuration { unit: TimeUnit::Milliseconds, min: 0 },

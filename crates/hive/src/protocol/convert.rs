@@ -181,7 +181,7 @@ fn epoch_millis(time: SystemTime) -> i64 {
 }
 
 impl TProgressUpdateResp {
-    /// Beeline's table has exactly eight columns, and it fails on fewer.
+    /// Beeline's table has exactly nine columns, and with fewer it fails the statement.
     fn new(progress: Progress, started: Option<i64>) -> Self {
         let Progress {
             total_tasks: total,
@@ -198,6 +198,7 @@ impl TProgressUpdateResp {
             ("COMPLETED", completed.to_string()),
             ("RUNNING", running.to_string()),
             ("PENDING", pending.to_string()),
+            ("", String::new()),
             ("", String::new()),
         ]
         .into_iter()
@@ -228,5 +229,16 @@ impl From<TProgressUpdateResp> for Progress {
             running_tasks: update.sum_of("RUNNING"),
             summary: update.footer,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn progress_fills_the_nine_columns_that_beeline_formats() {
+        let update = TProgressUpdateResp::new(Progress::default(), None);
+        assert_eq!((update.headers.len(), update.rows[0].len()), (9, 9));
     }
 }

@@ -107,7 +107,7 @@ pub(super) fn shorten_polls_for_jdbc(config: &mut Config, map: &BTreeMap<String,
     let key = &keys::LONG_POLL_TIMEOUT;
     if map.contains_key(JDBC_FETCH_SIZE) && !config.is_set(key) {
         config
-            .set(key.name(), "100ms", Origin::Default)
+            .set(key.name(), "200ms", Origin::Default)
             .expect("the value is a duration");
     }
 }

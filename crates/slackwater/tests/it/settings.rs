@@ -176,7 +176,7 @@ async fn jdbc_gets_short_polls_unless_somebody_chose_their_length() {
     let server = TestServer::start(&[]).await;
     for (rest, expected) in [
         ("", "5000ms|default|session"),
-        (jdbc, "100ms|default|session"),
+        (jdbc, "200ms|default|session"),
         (&format!("{jdbc};{key}=2s"), "2s|connection|session"),
     ] {
         let mut client = server.connect_to(rest).await;
