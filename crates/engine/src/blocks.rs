@@ -14,36 +14,29 @@ use datafusion::arrow::ipc::writer::StreamWriter;
 /// A reader holds one block at a time, so this is its footprint, unless a single row is larger.
 pub(crate) const BLOCK_BYTES: usize = 2 << 20;
 
-/// Encodes `batch` as one or more Arrow streams, and hands each to `emit` with its number of rows.
-/// `scratch` saves allocating for each.
-pub(crate) fn encode(
-    batch: &RecordBatch,
-    scratch: &mut Vec<u8>,
-    mut emit: impl FnMut(usize, &[u8]) -> std::io::Result<()>,
-) -> Result<(), ArrowError> {
+/// Cuts `batch` into slices that each make one block.
+pub(crate) fn slices(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> {
     let total = batch.num_rows();
     let step = total
         .div_ceil(bytes_of(batch).div_ceil(BLOCK_BYTES).max(1))
         .max(1);
-    for start in (0..total).step_by(step) {
-        let rows = step.min(total - start);
-        let columns = batch
-            .columns()
-            .iter()
-            .map(|column| compact(column.slice(start, rows)))
-            .collect();
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        scratch.clear();
-        let mut stream = StreamWriter::try_new(&mut *scratch, batch.schema_ref())?;
-        stream.write(&RecordBatch::try_new_with_options(
-            batch.schema(),
-            columns,
-            &options,
-        )?)?;
-        stream.finish()?;
-        emit(rows, scratch)?;
-    }
-    Ok(())
+    (0..total)
+        .step_by(step)
+        .map(move |start| batch.slice(start, step.min(total - start)))
+}
+
+/// Replaces `bytes` with an Arrow stream of one batch.
+pub(crate) fn encode(batch: &RecordBatch, bytes: &mut Vec<u8>) -> Result<(), ArrowError> {
+    let columns = batch.columns().iter().cloned().map(compact).collect();
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    bytes.clear();
+    let mut stream = StreamWriter::try_new(bytes, batch.schema_ref())?;
+    stream.write(&RecordBatch::try_new_with_options(
+        batch.schema(),
+        columns,
+        &options,
+    )?)?;
+    stream.finish()
 }
 
 /// Bytes that [`encode`] made, known by their checksum to be unchanged.

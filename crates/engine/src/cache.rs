@@ -7,10 +7,7 @@ use async_trait::async_trait;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::error::{DataFusionError, Result};
-use datafusion::logical_expr::{Expr, TableType};
-use datafusion::physical_plan::PhysicalExpr;
-use datafusion::physical_plan::expressions::Column;
-use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::logical_expr::{Expr, LogicalPlan, TableType};
 use slackwater_scheduler::Retention;
 use tokio::sync::OnceCell;
 
@@ -24,7 +21,7 @@ pub struct CachedTable {
     control: Control,
     limits: Limits,
     query: Query,
-    loaded: OnceCell<StageInputExec>,
+    loaded: OnceCell<Arc<Loaded>>,
 }
 
 impl CachedTable {
@@ -39,10 +36,10 @@ impl CachedTable {
 
     /// Computes the rows now, instead of at the first read.
     pub async fn load(&self) -> Result<(), QueryError> {
-        self.output().await.map(drop)
+        self.loaded().await.map(drop)
     }
 
-    async fn output(&self) -> Result<&StageInputExec, QueryError> {
+    async fn loaded(&self) -> Result<&Arc<Loaded>, QueryError> {
         let load = async || {
             let Query {
                 state,
@@ -50,7 +47,7 @@ impl CachedTable {
                 config,
                 watcher,
             } = self.query.clone();
-            let prepared = Prepared::new(state, plan).await?;
+            let prepared = Prepared::new(state, plan, &watcher).await?;
             let (stages, output) = Distributed::run(
                 &self.control,
                 &prepared,
@@ -60,11 +57,22 @@ impl CachedTable {
                 Retention::Cached,
             )
             .await?;
-            // The plan holds any cached tables that these stages read.
-            Ok(output.keeping(Arc::new((stages, prepared.plan))))
+            stages.discard_shuffles();
+            Ok(Arc::new(Loaded {
+                output,
+                _stages: stages,
+                _sources: prepared.plan,
+            }))
         };
         self.loaded.get_or_try_init(load).await
     }
+}
+
+struct Loaded {
+    output: StageInputExec,
+    _stages: Distributed,
+    /// Holds any cached tables that the stages read, so it is dropped after them.
+    _sources: LogicalPlan,
 }
 
 #[async_trait]
@@ -84,21 +92,20 @@ impl TableProvider for CachedTable {
         _: &[Expr],
         _: Option<usize>,
     ) -> Result<Plan> {
-        let output = self.output().await.map_err(|error| match error {
+        let loaded = self.loaded().await.map_err(|error| match error {
             QueryError::Sql(error) => error,
             QueryError::Engine(text) => DataFusionError::Execution(text),
         })?;
-        let input: Plan = Arc::new(output.clone());
-        let (stored, declared) = (input.schema(), self.schema());
+        let schema = self.schema();
         let columns = projection
             .cloned()
-            .unwrap_or_else(|| (0..declared.fields().len()).collect());
-        let columns = columns.into_iter().map(|index| {
-            let column: Arc<dyn PhysicalExpr> =
-                Arc::new(Column::new(stored.field(index).name(), index));
-            (column, declared.field(index).name().clone())
-        });
-        Ok(Arc::new(ProjectionExec::try_new(columns, input)?))
+            .unwrap_or_else(|| (0..schema.fields().len()).collect());
+        let projected = Arc::new(schema.project(&columns)?);
+        Ok(Arc::new(loaded.output.cached_columns(
+            columns,
+            projected,
+            Arc::clone(loaded) as _,
+        )))
     }
 }
 

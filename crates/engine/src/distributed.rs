@@ -57,6 +57,11 @@ impl Distributed {
         }
     }
 
+    /// Frees the disk of all but cached output. The rest can be recomputed if that is lost.
+    pub fn discard_shuffles(&self) {
+        self.job.discard_shuffles();
+    }
+
     pub async fn fetch(
         &self,
         output: &StageInputExec,
@@ -140,7 +145,7 @@ impl Runner for Distributed {
                 self.options.get().cloned().unwrap_or_default(),
             )?;
         }
-        Ok(measure(&self.job.complete(last, None).await?))
+        Ok(measure(&self.job.complete(last, None).await?, retention))
     }
 
     async fn scalar(&self, output: &StageInputExec) -> Result<ScalarValue, QueryError> {
@@ -159,12 +164,17 @@ impl Runner for Distributed {
     }
 }
 
-fn measure(sources: &[Source]) -> Measured {
+fn measure(sources: &[Source], retention: Retention) -> Measured {
     let mut partitions = std::collections::HashMap::<u32, Size>::new();
     let mut total = Size::default();
     for block in sources.iter().flat_map(|source| &source.file.blocks) {
         for size in [partitions.entry(block.partition).or_default(), &mut total] {
-            size.rows += block.rows;
+            // In a cached table, each column has the same rows.
+            size.rows += if retention == Retention::Cached && block.partition > 0 {
+                0
+            } else {
+                block.rows
+            };
             size.bytes += block.bytes;
         }
     }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use slackwater_cluster::{LocalProcesses, Machine, Sizing};
 use slackwater_config::{Config, keys};
-use slackwater_scheduler::{Capacity, Settings};
+use slackwater_scheduler::{Capacity, Retention, Settings};
 use tokio::sync::watch;
 
 use crate::control::Control;
@@ -89,7 +89,7 @@ impl Engine {
             config,
             watcher,
         } = query;
-        let prepared = Prepared::new(state, plan).await?;
+        let prepared = Prepared::new(state, plan, &watcher).await?;
         if Inline::suits(&prepared, &config)? {
             match self.inline.run(&prepared, &self.spool).await? {
                 Some(result) => return Ok(result),
@@ -103,16 +103,17 @@ impl Engine {
             &config,
             self.limits,
             watcher,
-            slackwater_scheduler::Retention::Shuffle,
+            Retention::Shuffle,
         );
         let (distributed, output) = run.await?;
         distributed.fetch(&output, &self.spool).await
     }
 
-    /// The plan that the query would get if every estimate came true. Nothing is run.
+    /// The plan that the query would get if every estimate came true. Nothing is run, but for a
+    /// lazily cached table that is not loaded yet.
     pub async fn explain(&self, query: Query) -> Result<String, QueryError> {
         explain::explain(
-            &Prepared::new(query.state, query.plan).await?,
+            &Prepared::new(query.state, query.plan, &query.watcher).await?,
             &query.config,
             self.limits,
         )

@@ -18,23 +18,26 @@ use datafusion::physical_plan::{
 };
 use futures::StreamExt;
 
-use crate::plan::{Plan, StageInputExec};
+use crate::plan::{Plan, sharing_its_table};
 
 /// Sees each batch that passes between two operators. An error ends the plan.
 pub(crate) type Check = Arc<dyn Fn(&RecordBatch) -> Result<()> + Send + Sync>;
 
 pub(crate) fn guarded(plan: Plan, check: &Check) -> Result<Plan> {
-    // Tasks share what they build from a broadcast, so one task's end must not break it.
-    if plan
-        .downcast_ref::<StageInputExec>()
-        .is_some_and(StageInputExec::is_broadcast)
-    {
-        return Ok(plan);
-    }
+    // The end of one task must not break a table that others share. Such a table is small.
+    let shared = usize::from(sharing_its_table(&plan).is_some());
+    let guard = |(index, child): (usize, &Plan)| {
+        if index < shared {
+            Ok(Arc::clone(child))
+        } else {
+            guarded(Arc::clone(child), check)
+        }
+    };
     let children = plan
         .children()
         .into_iter()
-        .map(|child| guarded(Arc::clone(child), check))
+        .enumerate()
+        .map(guard)
         .collect::<Result<_>>()?;
     let input = replace_children_if_necessary(plan, children)?;
     Ok(Arc::new(GuardExec {

@@ -63,28 +63,22 @@ impl Inline {
         let scanned = prepared.scanned;
         let tiny = config
             .get(&keys::INLINE_MAX_BYTES)
-            .is_some_and(|most| scanned.file_bytes <= most);
-        Ok(scanned.recursive
-            || (tiny
-                && !scanned.reads_cache
-                && !sorts_above_an_offset(&prepared.plan)?
-                && !may_balloon(&prepared.plan)?))
+            .is_some_and(|most| scanned.bytes <= most);
+        Ok(tiny
+            && !scanned.reads_cache
+            && !sorts_above_an_offset(&prepared.plan)?
+            && !may_balloon(&prepared.plan)?)
     }
 
-    /// Gives `None` if the query outgrew the server and executors can take it.
+    /// Gives `None` if the query outgrew the server.
     pub async fn run(
         &self,
         prepared: &Prepared,
         spool: &SpoolOptions,
     ) -> Result<Option<ResultSet>, QueryError> {
-        let movable = !prepared.scanned.recursive;
-        match self
-            .collect(prepared, spool, movable.then(|| Instant::now() + TIME))
-            .await
-        {
+        match self.collect(prepared, spool, Instant::now() + TIME).await {
             Err(QueryError::Sql(error))
-                if movable
-                    && matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)) =>
+                if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)) =>
             {
                 Ok(None)
             }
@@ -96,15 +90,13 @@ impl Inline {
         &self,
         prepared: &Prepared,
         spool: &SpoolOptions,
-        deadline: Option<Instant>,
+        deadline: Instant,
     ) -> Result<ResultSet, QueryError> {
         let check: Check = Arc::new(move |batch| match bytes_of(batch) {
             bytes if bytes > LARGEST_BATCH => Err(resources_datafusion_err!(
                 "a batch of {bytes} bytes is too large for the server"
             )),
-            _ if deadline.is_some_and(|deadline| Instant::now() > deadline) => {
-                Err(resources_datafusion_err!("out of time"))
-            }
+            _ if Instant::now() > deadline => Err(resources_datafusion_err!("out of time")),
             _ => Ok(()),
         });
         let plan = guarded(prepared.whole().await?, &check)?;

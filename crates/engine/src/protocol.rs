@@ -3,12 +3,13 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use slackwater_scheduler::{ExecutorId, Holder, Output, QueryId, StageId, TaskId};
+use slackwater_scheduler::{ExecutorId, Holder, Output, QueryId, Retention, StageId, TaskId};
 use tokio::net::TcpStream;
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::mpsc;
@@ -54,14 +55,15 @@ pub(crate) enum Order {
         folder: String,
     },
     ForgetStage(StageId),
-    /// None of its tasks runs any more: delete its files.
-    ForgetQuery(QueryId),
+    /// Delete a folder within the executor's own.
+    Delete(PathBuf),
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StageDefinition {
     pub query: QueryId,
     pub stage: StageId,
+    pub retention: Retention,
     pub plan: Vec<u8>,
     /// The DataFusion options that differ from those of a default session.
     pub options: Vec<(String, String)>,
@@ -90,6 +92,8 @@ pub(crate) enum TaskError {
     /// Worth another attempt.
     Failed(String),
     Fatal(String),
+    /// The executor ran out of memory, and other queries had tasks there too.
+    Crowded,
     Input(Unreadable),
 }
 

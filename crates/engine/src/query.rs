@@ -25,6 +25,8 @@ pub struct Query {
 pub trait Watcher: Send + Sync {
     fn log(&self, line: String);
     fn progress(&self, progress: Progress);
+    /// Whether the statement is over, as after a cancel. Optimising has no await to be dropped at.
+    fn has_ended(&self) -> bool;
 }
 
 /// The stages so far. More are planned as their inputs are measured.

@@ -145,10 +145,12 @@ impl Spool {
             self.result.push(batch.num_rows(), Part::Held(batch));
             return Ok(());
         }
-        blocks::encode(&batch, &mut Vec::new(), |rows, bytes| {
-            self.spill(rows, bytes)
-        })
-        .map_err(|error| self.failure(error))
+        let mut bytes = Vec::new();
+        let spilled = blocks::slices(&batch).try_for_each(|slice| {
+            blocks::encode(&slice, &mut bytes)?;
+            Ok(self.spill(slice.num_rows(), &bytes)?)
+        });
+        spilled.map_err(|error| self.failure(error))
     }
 
     pub fn append_block(&mut self, block: Block, bytes: Verified) -> Result<(), QueryError> {

@@ -30,6 +30,8 @@ pub(crate) struct Executor {
     pub tracked_until: Time,
     /// The reason for keeping it has been told, in this idle spell.
     pub explained: bool,
+    /// Its task must have no neighbours.
+    exclusive: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -132,6 +134,7 @@ impl Fleet {
             tasks: BTreeSet::new(),
             tracked_until: Time::ZERO,
             explained: false,
+            exclusive: false,
         };
         self.executors.insert(id, executor);
         self.index(id);
@@ -159,10 +162,10 @@ impl Fleet {
         self.index(id);
     }
 
-    pub fn occupy(&mut self, assignment: Assignment, now: Time) {
+    pub fn occupy(&mut self, assignment: Assignment, alone: bool, now: Time) {
         if let Some(executor) = self.executors.get_mut(&assignment.executor) {
             executor.tasks.insert(assignment.task);
-            executor.explained = false;
+            (executor.explained, executor.exclusive) = (false, alone);
         }
         self.tasks.insert(
             assignment.task,
@@ -191,6 +194,7 @@ impl Fleet {
         self.stopping.remove(&id);
         let executor = self.executors.get_mut(&task.assignment.executor)?;
         executor.tasks.remove(&id);
+        executor.exclusive = false;
         if executor.phase == Phase::Active && executor.tasks.is_empty() {
             executor.since = now;
         }
@@ -220,7 +224,13 @@ impl Fleet {
         }
         let used = executor
             .filter(|executor| executor.phase == Phase::Active)
-            .map(|executor| executor.tasks.len());
+            .map(|executor| {
+                if executor.exclusive {
+                    self.slots
+                } else {
+                    executor.tasks.len()
+                }
+            });
         mark(&mut self.open, used.is_some_and(|used| used < self.slots));
         mark(&mut self.idle, used == Some(0));
     }

@@ -95,6 +95,11 @@ impl Graph {
         self.replace(output.stage, output.partition, None);
     }
 
+    pub fn forget_stage(&mut self, id: StageId) {
+        let outputs: Vec<_> = self.get(id).into_iter().flat_map(Stage::outputs).collect();
+        outputs.into_iter().for_each(|output| self.forget(output));
+    }
+
     fn replace(&mut self, id: StageId, partition: u32, new: Option<Output>) {
         let Some(stage) = self.stages.get_mut(&id) else {
             return;

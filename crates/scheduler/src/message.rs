@@ -13,6 +13,8 @@ pub enum Event {
     StageDefined(StageSpec),
     /// Asks for all of a stage's output. The answer is one `StageReady` or `StageFailed`.
     StageWanted(StageId),
+    /// The driver is deleting a stage's output. It is recomputed if it is ever needed again.
+    StageDiscarded(StageId),
     /// Success, failure and cancel alike. No stage of another query may still read its stages.
     QueryEnded(QueryId),
     ExecutorReady(ExecutorId),
@@ -61,7 +63,7 @@ pub enum Repeatability {
 }
 
 /// What a stage's output is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Retention {
     Shuffle,
     /// Other queries read it, and their tasks prefer the executor that holds their partition.
@@ -77,6 +79,8 @@ pub enum Outcome {
     Failed(String),
     /// Every attempt would end the same way.
     Fatal(String),
+    /// Its executor ran out of memory, and another task may be to blame. It gets one to itself next.
+    Crowded,
     InputUnreadable {
         input: Output,
         cause: String,

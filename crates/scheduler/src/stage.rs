@@ -22,6 +22,7 @@ pub(crate) struct Stage {
     pub durations: Vec<Duration>,
     /// Grows whenever an output appears, moves or is lost.
     pub version: u64,
+    pub last_started: Option<TaskId>,
     /// The driver waits for it.
     pub wanted: bool,
     /// It is wanted, or an unfinished stage that is needed reads it.
@@ -41,6 +42,8 @@ pub(crate) struct Partition {
     pub losses: u32,
     /// Readers may have seen the rows of an earlier attempt.
     pub published: bool,
+    /// It runs with no other task on its executor.
+    pub alone: bool,
 }
 
 impl Stage {
@@ -54,6 +57,7 @@ impl Stage {
             running: 0,
             durations: Vec::new(),
             version: 0,
+            last_started: None,
             wanted: false,
             needed: false,
             readable: false,
@@ -84,6 +88,7 @@ impl Stage {
     pub fn add_attempt(&mut self, index: u32, task: TaskId) {
         self.partition(index).attempts.push(task);
         self.running += 1;
+        self.last_started = Some(task);
         self.requeue(index);
     }
 

@@ -6,8 +6,6 @@ use std::fmt::Display;
 use datafusion::error::DataFusionError;
 use slackwater_catalog::CatalogError;
 
-use crate::limits::{MAX_SHIPPED_NESTING, too_complex};
-
 pub(crate) type Result<T, E = SqlError> = std::result::Result<T, E>;
 
 /// Displays as `[CLASS] message`.
@@ -213,12 +211,6 @@ impl From<&DataFusionError> for SqlError {
         if message.starts_with("Physical plan does not support logical expression") {
             return Self::unsupported(
                 "A subquery that is correlated in this way, or stands in this place,",
-            );
-        }
-        if message.contains("Protobuf") && message.ends_with("recursion limit reached") {
-            return too_complex(
-                "levels in a plan that runs on executors",
-                MAX_SHIPPED_NESTING,
             );
         }
         let class = match root {

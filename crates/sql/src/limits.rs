@@ -26,9 +26,6 @@ pub(crate) fn too_complex(what: &str, limit: usize) -> SqlError {
 /// Levels of expressions and of queries, with views, WITH clauses and aliases expanded.
 pub(crate) const MAX_EXPANDED_NESTING: usize = 256;
 
-/// Operators and expressions on top of each other in one stage. The plan codec sets this limit.
-pub(crate) const MAX_SHIPPED_NESTING: usize = 50;
-
 /// Expression nodes and columns in a plan, likewise expanded.
 pub(crate) const MAX_NODES: usize = 2_000_000;
 

@@ -59,6 +59,11 @@ pub async fn check_commands(tools: &Tools, url: &str) -> Result<()> {
     let cases = [
         ("SELECT current_user()", "ada"),
         ("SELECT n_name FROM nation WHERE n_nationkey = 7", "GERMANY"),
+        // Slow enough that beeline polls, and draws the progress that it is sent.
+        (
+            "SELECT count(DISTINCT md5(CAST(id AS STRING))) FROM range(300000)",
+            "300000",
+        ),
         ("SHOW TABLES", "partsupp"),
         ("DESCRIBE lineitem", "decimal(15,2)"),
         ("!tables", "supplier"),

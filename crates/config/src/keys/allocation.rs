@@ -13,7 +13,7 @@ pub enum AllocationPolicy {
 }
 
 settings! {
-    /// Whose defaults the unset keys of this section follow. `adaptive` asks at once for what is
+    /// Whose defaults the unset keys of this section and the next follow. `adaptive` asks at once for what is
     /// needed and releases it soon after; `spark` ramps up and lingers as Spark does.
     ALLOCATION_POLICY: AllocationPolicy {
         name: "slackwater.allocation.policy",

@@ -54,6 +54,10 @@ impl Job {
         Ok(())
     }
 
+    pub fn discard_shuffles(&self) {
+        self.control.send(Message::DiscardShuffles(self.query));
+    }
+
     /// Waits until all of a stage's output exists. An `unreadable` part is made anew.
     pub async fn complete(
         &self,

@@ -46,6 +46,7 @@ enum Message {
         unreadable: Option<Unreadable>,
         reply: Reply,
     },
+    DiscardShuffles(QueryId),
     End(QueryId),
     Connected(ExecutorId, link::Link),
     Reported(ExecutorId, Report),
@@ -80,10 +81,11 @@ impl Control {
         task_memory: u64,
     ) -> anyhow::Result<Self> {
         let (heartbeat, timeout) = liveness(config)?;
-        let secret = new_secret();
-        let places = Places::open(config, work_dir, settings.keeping, &secret).await?;
+        let (secret, service_secret) = (new_secret(), new_secret());
+        let places = Places::open(config, work_dir, settings.keeping, &service_secret).await?;
         let access = Access {
             app: places.app.clone(),
+            service_secret,
             share_disk: config.get(&keys::READ_HOST_LOCAL_DISK),
             timeout,
         };
@@ -110,7 +112,14 @@ impl Control {
             inbox.clone(),
         );
         let status = driver.status();
-        tokio::spawn(driver.run(messages));
+        let running = tokio::spawn(driver.run(messages));
+        tokio::spawn(async {
+            // Without its loop the server would stay up and look healthy, but run no query.
+            if running.await.is_err_and(|end| end.is_panic()) {
+                tracing::error!("the engine's loop has panicked, so the server stops");
+                std::process::exit(1);
+            }
+        });
         Ok(Self(Arc::new(Shared {
             inbox,
             status,

@@ -2,17 +2,18 @@
 
 use std::fs::{self, DirBuilder};
 use std::net::{Ipv4Addr, SocketAddr};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
+use rustix::process::geteuid;
 use slackwater_config::{Config, keys};
-use slackwater_scheduler::{ExecutorId, Keeping, QueryId};
+use slackwater_scheduler::{ExecutorId, Keeping};
 use tokio::net::TcpListener;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
-use crate::shuffle::{Answer, Place, SECRET_FILE, locate, query_folder, serve_folder};
+use crate::shuffle::{Answer, Place, SECRET_FILE, locate, serve_folder};
 
 /// Holds the engine's name. It outlives a run, so that the next can find what this one left at a
 /// shuffle service or in the fallback storage.
@@ -72,6 +73,12 @@ impl Places {
         if named_port.is_some() {
             match locate(address).await {
                 Answer::Service(root) => {
+                    // Whoever got the port first has named this folder.
+                    if !fs::metadata(&root).is_ok_and(|folder| folder.uid() == geteuid().as_raw()) {
+                        bail!(
+                            "the shuffle service at {address} keeps its files in {root}, which is not this user's: run it as the server's user, or remove {setting}"
+                        );
+                    }
                     let folder = empty_folder(&Path::new(&root).join(&self.app))?;
                     fs::write(Path::new(&folder).join(SECRET_FILE), secret)
                         .with_context(|| format!("cannot write in {folder}"))?;
@@ -115,9 +122,9 @@ impl Places {
     }
 
     /// Executors delete what is in their own folders.
-    pub fn delete_query(&self, query: QueryId) {
+    pub fn delete_shared(&self, inner: &Path) {
         for place in self.shared() {
-            self.delete(Path::new(&place.folder).join(query_folder(query)));
+            self.delete(Path::new(&place.folder).join(inner));
         }
     }
 

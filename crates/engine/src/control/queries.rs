@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Instant;
 
-use slackwater_scheduler::{ExecutorId, QueryId, Scheduler, StageId, StageSpec, TaskId};
+use slackwater_scheduler::{ExecutorId, QueryId, Retention, Scheduler, StageId, StageSpec, TaskId};
 
 use super::Reply;
 use crate::shuffle::ShuffleFile;
@@ -76,6 +76,14 @@ impl Queries {
                 started: None,
             },
         );
+    }
+
+    pub fn shuffles_of(&self, query: QueryId) -> Vec<StageId> {
+        let specs = self.stages.values().map(|stage| &stage.spec);
+        specs
+            .filter(|spec| spec.query == query && spec.retention == Retention::Shuffle)
+            .map(|spec| spec.id)
+            .collect()
     }
 
     /// Returns its stages.

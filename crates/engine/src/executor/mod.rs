@@ -1,5 +1,6 @@
 //! The executor process: it takes orders from the server, and runs each task on a thread of its own.
 
+mod inputs;
 mod memory;
 mod pool;
 mod stage;
@@ -21,7 +22,7 @@ use tokio::time::{MissedTickBehavior, interval};
 
 use crate::control::private_folder;
 use crate::protocol::{self, Hello, Order, Report, TaskError, Welcome};
-use crate::shuffle::{Fetcher, query_folder, serve_folder};
+use crate::shuffle::{Fetcher, serve_folder};
 use stage::{LoadedStage, Surroundings};
 use task::{Task, TaskHandle};
 
@@ -170,8 +171,8 @@ impl Executor {
                 });
             }
             Order::ForgetStage(stage) => drop(self.stages.remove(&stage)),
-            Order::ForgetQuery(query) => {
-                let folder = Path::new(&self.folder).join(query_folder(query));
+            Order::Delete(inner) => {
+                let folder = Path::new(&self.folder).join(inner);
                 tokio::task::spawn_blocking(move || std::fs::remove_dir_all(folder));
             }
         }
@@ -185,14 +186,14 @@ impl Executor {
     }
 
     /// Only the end of the process can take back memory that no pool knows of. A query that was
-    /// alone here is to blame. Among several, each tries again, likely with other neighbours.
+    /// alone here is to blame. Among several, each task tries again with no neighbours.
     async fn give_up(mut self, message: String) -> Result<()> {
         let queries: std::collections::HashSet<_> =
             self.tasks.values().map(|task| task.query).collect();
         let error = if queries.len() == 1 {
             TaskError::Fatal(message)
         } else {
-            TaskError::Failed(message)
+            TaskError::Crowded
         };
         self.tasks.values().for_each(TaskHandle::stop);
         self.report(Report::Leaving);

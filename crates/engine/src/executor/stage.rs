@@ -1,9 +1,8 @@
 //! A stage on an executor: what its tasks there have in common.
 
-use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, OnceLock, Weak};
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
 
-use datafusion::common::exec_err;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
@@ -12,12 +11,13 @@ use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::physical_plan::joins::HashJoinExec;
 use parking_lot::Mutex;
 use slackwater_config::Config;
-use slackwater_scheduler::{QueryId, StageId};
+use slackwater_scheduler::{QueryId, Retention, StageId};
 
+use super::inputs::Inputs;
 use super::pool::TaskPool;
-use crate::plan::{self, Batches, BlockSource, Plan, Reading, StageInputExec};
+use crate::plan::{self, BlockSource, Plan, sharing_its_table};
 use crate::protocol::StageDefinition;
-use crate::shuffle::{Fetcher, Source, Unreadable};
+use crate::shuffle::{Fetcher, Unreadable};
 
 /// How many stages keep their broadcast hash tables between tasks.
 const STAGES_WITH_TABLES: usize = 4;
@@ -50,6 +50,7 @@ impl Surroundings {
 pub(super) struct LoadedStage {
     pub query: QueryId,
     pub id: StageId,
+    pub retention: Retention,
     pub surroundings: Arc<Surroundings>,
     plan: Vec<u8>,
     options: Vec<(String, String)>,
@@ -58,37 +59,21 @@ pub(super) struct LoadedStage {
     tables: Mutex<Vec<Plan>>,
 }
 
-struct Inputs {
-    fetcher: Arc<Fetcher>,
-    by_stage: HashMap<StageId, Vec<Source>>,
-    /// Errors lose their type on the way up a plan, so the first failed read is noted here.
-    unreadable: OnceLock<Unreadable>,
-}
-
 impl LoadedStage {
     pub fn new(definition: StageDefinition, surroundings: &Arc<Surroundings>) -> Arc<Self> {
         let StageDefinition {
             query,
             stage: id,
+            retention,
             plan,
             options,
             inputs,
         } = definition;
-        let mut by_stage = HashMap::<_, Vec<_>>::new();
-        for source in inputs {
-            by_stage
-                .entry(source.output.stage)
-                .or_default()
-                .push(source);
-        }
-        let inputs = Arc::new(Inputs {
-            fetcher: Arc::clone(&surroundings.fetcher),
-            by_stage,
-            unreadable: OnceLock::new(),
-        });
+        let inputs = Inputs::new(Arc::clone(&surroundings.fetcher), inputs);
         Arc::new(Self {
             query,
             id,
+            retention,
             surroundings: Arc::clone(surroundings),
             plan,
             options,
@@ -98,7 +83,7 @@ impl LoadedStage {
     }
 
     pub fn unreadable_input(&self) -> Option<Unreadable> {
-        self.inputs.unreadable.get().cloned()
+        self.inputs.unreadable()
     }
 
     /// Each task has a memory pool of its own, so one query cannot take another's share.
@@ -109,8 +94,8 @@ impl LoadedStage {
             session.options_mut().set(key, value)?;
         }
         let inputs = Arc::clone(&self.inputs);
-        let source = BlockSource(Box::new(move |stage, reading, partition| {
-            inputs.read(stage, reading, partition)
+        let source = BlockSource(Box::new(move |input, partition| {
+            inputs.read(input, partition)
         }));
         let session = session.with_extension(Arc::new(source));
         let memory_pool = Arc::new(TaskPool::new(self.surroundings.task_memory));
@@ -132,10 +117,7 @@ impl LoadedStage {
         let mut tables = self.tables.lock();
         let (first, mut seen) = (tables.is_empty(), 0);
         let plan = plan.transform_up(|node| {
-            let Some(join) = node
-                .downcast_ref::<HashJoinExec>()
-                .filter(|join| is_shareable(join))
-            else {
+            let Some(join) = sharing_its_table(&node) else {
                 return Ok(Transformed::no(node));
             };
             seen += 1;
@@ -167,38 +149,5 @@ impl LoadedStage {
         {
             oldest.tables.lock().clear();
         }
-    }
-}
-
-/// A join that marks the rows of its table cannot share it.
-fn is_shareable(join: &HashJoinExec) -> bool {
-    use datafusion::logical_expr::JoinType::{Inner, Right, RightAnti, RightMark, RightSemi};
-    join.left()
-        .downcast_ref::<StageInputExec>()
-        .is_some_and(StageInputExec::is_broadcast)
-        && matches!(
-            join.join_type(),
-            Inner | Right | RightSemi | RightAnti | RightMark
-        )
-}
-
-impl Inputs {
-    fn read(self: &Arc<Self>, stage: StageId, reading: Reading, partition: u32) -> Batches {
-        let inputs = Arc::clone(self);
-        let sources = 0..self.by_stage.get(&stage).map_or(0, Vec::len);
-        let blocks = sources.flat_map(move |index| {
-            let source = &inputs.by_stage[&stage][index];
-            let blocks = match reading {
-                Reading::Hashed => source.file.blocks_of(partition),
-                Reading::ByTask if source.output.partition != partition => &[],
-                Reading::ByTask | Reading::Whole => &source.file.blocks,
-            };
-            inputs.fetcher.read(source, blocks)
-        });
-        let inputs = Arc::clone(self);
-        Box::new(blocks.map(move |read| match read {
-            Ok((_, bytes)) => Ok(bytes.decode()?),
-            Err(unreadable) => exec_err!("{}", inputs.unreadable.get_or_init(|| unreadable).cause),
-        }))
     }
 }

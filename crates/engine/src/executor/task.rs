@@ -94,6 +94,7 @@ impl Task {
         let mut writer = ShuffleWriter::new(
             path,
             partitioning,
+            self.stage.retention,
             WRITER_MEMORY.min(self.stage.surroundings.task_memory / 4),
         )?;
         while let Some(batch) = batches.try_next().await? {

@@ -21,6 +21,7 @@ use super::leaf::Leaf;
 use super::offset::skips_rows;
 use super::{Limits, Prepared, Role, Size, Stage, StageInputExec, scans};
 use crate::QueryError;
+use crate::blocks::BLOCK_BYTES;
 
 type Result<T> = std::result::Result<T, QueryError>;
 
@@ -219,18 +220,16 @@ impl<'a> Planner<'a> {
         let other = self.join_input(&join, second, true).await?;
         let mut pieces = [(first, piece), (second, other)];
         pieces.sort_by_key(|(_, piece)| piece.measured.largest_partition.bytes);
-        let [(build_side, build), (probe_side, probe)] = pieces;
-        let role = if self.budget.allows_build(build.measured.largest_partition) {
+
+        let role = if self
+            .budget
+            .allows_build(pieces[0].1.measured.largest_partition)
+        {
             Role::Build
         } else {
             Role::Merge
         };
-        Ok(with_input(
-            with_input(join, build_side, build, role),
-            probe_side,
-            probe,
-            Role::Stream,
-        ))
+        Ok(with_inputs(join, pieces, role))
     }
 
     /// With no keys to shuffle by, one side is broadcast. If neither may be, one task does the join.
@@ -240,7 +239,20 @@ impl<'a> Planner<'a> {
             .find(|side| side.can_be_broadcast(&join))
         {
             let piece = self.join_input(&join, side, false).await?;
-            return Ok(with_input(join, side, piece, Role::Broadcast));
+            if self.budget.allows_broadcast(piece.measured.total)
+                || !side.other().can_be_broadcast(&join)
+            {
+                return Ok(with_input(join, side, piece, Role::Broadcast));
+            }
+            let mut pieces = [
+                (side, piece),
+                (
+                    side.other(),
+                    self.join_input(&join, side.other(), false).await?,
+                ),
+            ];
+            pieces.sort_by_key(|(_, piece)| piece.measured.total.bytes);
+            return Ok(with_inputs(join, pieces, Role::Broadcast));
         }
         // DataFusion's join for NOT IN always holds its left side.
         let held = if join.null_aware { Side::Left } else { smaller };
@@ -249,11 +261,10 @@ impl<'a> Planner<'a> {
             self.join_input(&join, held.other(), false)
         )?;
         probe.output = probe.output.whole();
-        Ok(with_input(
-            with_input(join, held, build, Role::Broadcast),
-            held.other(),
-            probe,
-            Role::Stream,
+        Ok(with_inputs(
+            join,
+            [(held, build), (held.other(), probe)],
+            Role::Broadcast,
         ))
     }
 
@@ -285,9 +296,14 @@ impl<'a> Planner<'a> {
         let keys: Vec<_> = keys.collect::<datafusion::error::Result<_>>()?;
         let shuffle = (!keys.is_empty())
             .then(|| Partitioning::Hash(keys, self.state.config().target_partitions()));
-        let (stages, output) = cut(physical, shuffle, self.state.config_options(), || {
-            self.runner.next_stage()
-        })?;
+        let widest_merge = self.limits.task_memory as usize / (4 * BLOCK_BYTES);
+        let (stages, output) = cut(
+            physical,
+            shuffle,
+            self.state.config_options(),
+            widest_merge,
+            || self.runner.next_stage(),
+        )?;
         let estimate = Estimate::of(plan);
         let measured = self.runner.run(stages, retention, estimate.size).await?;
         Ok(Piece {
@@ -316,6 +332,20 @@ fn with_input(mut join: Join, side: Side, piece: Piece, role: Role) -> Join {
     };
     *input = Arc::new(piece.stand_in_for(input, role));
     join
+}
+
+/// The first piece gets the role, and the second streams past it.
+fn with_inputs(
+    join: Join,
+    [(held_side, held), (other_side, other)]: [(Side, Piece); 2],
+    role: Role,
+) -> Join {
+    with_input(
+        with_input(join, held_side, held, role),
+        other_side,
+        other,
+        Role::Stream,
+    )
 }
 
 /// Puts the values of its scalar subqueries into one node.

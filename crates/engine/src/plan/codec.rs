@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use ballista_core::serde::BallistaPhysicalExtensionCodec;
+use datafusion::arrow::compute::SortOptions;
 use datafusion::arrow::datatypes::Schema;
 use datafusion::common::internal_datafusion_err;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::TaskContext;
-use datafusion::physical_expr::{AcrossPartitions, ConstExpr, EquivalenceProperties};
+use datafusion::physical_expr::{
+    AcrossPartitions, ConstExpr, EquivalenceProperties, PhysicalExpr, PhysicalSortExpr,
+};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, Partitioning};
 use datafusion_proto::bytes::{
     physical_plan_from_bytes_with_extension_codec, physical_plan_to_bytes_with_extension_codec,
@@ -38,9 +41,12 @@ struct EncodedInput {
     stage: StageId,
     reading: Reading,
     role: Role,
+    columns: Option<Vec<usize>>,
     partitions: usize,
     schema: Vec<u8>,
     constants: Vec<Vec<u8>>,
+    /// Each key has whether it descends, and whether NULLs come first.
+    orderings: Vec<Vec<(Vec<u8>, bool, bool)>>,
     /// Groups of expressions that are equal in every row.
     equal: Vec<Vec<Vec<u8>>>,
 }
@@ -61,10 +67,17 @@ impl PhysicalExtensionCodec for Codec {
             return self.0.try_encode(node, bytes, converter);
         };
         let known = node.equivalence_properties();
-        let encode = |expression| {
+        let encode = |expression: &Arc<dyn PhysicalExpr>| -> Result<_> {
             Ok(converter
                 .physical_expr_to_proto(expression, self)?
                 .encode_to_vec())
+        };
+        let encode_key = |key: &PhysicalSortExpr| {
+            Ok((
+                encode(&key.expr)?,
+                key.options.descending,
+                key.options.nulls_first,
+            ))
         };
         let constants = known.constants();
         let encoded = EncodedInput {
@@ -80,6 +93,12 @@ impl PhysicalExtensionCodec for Codec {
             stage: input.stage,
             reading: input.reading,
             role: input.role,
+            columns: input.columns.clone(),
+            orderings: known
+                .oeq_class()
+                .iter()
+                .map(|keys| keys.iter().map(encode_key).collect())
+                .collect::<Result<_>>()?,
             partitions: node.output_partitioning().partition_count(),
             schema: protobuf::Schema::try_from(input.schema())
                 .map_err(malformed)?
@@ -108,6 +127,8 @@ impl PhysicalExtensionCodec for Codec {
             schema,
             constants,
             equal,
+            columns,
+            orderings,
         } = postcard::from_bytes(bytes).map_err(malformed)?;
         let schema = Schema::try_from(&protobuf::Schema::decode(&schema[..]).map_err(malformed)?)
             .map_err(malformed)?;
@@ -127,8 +148,20 @@ impl PhysicalExtensionCodec for Codec {
         for constant in &constants {
             known.add_constants([ConstExpr::new(
                 decode(constant)?,
-                AcrossPartitions::Uniform(None),
+                AcrossPartitions::Heterogeneous,
             )])?;
+        }
+        for keys in &orderings {
+            let decode_key = |&(ref bytes, descending, nulls_first)| {
+                Ok(PhysicalSortExpr::new(
+                    decode(bytes)?,
+                    SortOptions {
+                        descending,
+                        nulls_first,
+                    },
+                ))
+            };
+            known.add_ordering(keys.iter().map(decode_key).collect::<Result<Vec<_>>>()?);
         }
         let input = StageInputExec::new(
             stage,
@@ -136,6 +169,6 @@ impl PhysicalExtensionCodec for Codec {
             reading,
             Partitioning::UnknownPartitioning(partitions),
         );
-        Ok(Arc::new(input.with_role(role)))
+        Ok(Arc::new(input.with_role(role).with_columns(columns)))
     }
 }

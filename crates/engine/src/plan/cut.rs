@@ -14,11 +14,14 @@ use datafusion::error::Result;
 use datafusion::physical_plan::aggregates::AggregateExec;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::joins::HashJoinExec;
-use datafusion::physical_plan::limit::LocalLimitExec;
+use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, Partitioning};
 use slackwater_scheduler::{Repeatability, StageId};
 
+use super::input::after_mixing;
 use super::sealed::Sealed;
 use super::{Plan, Reading, StageInputExec};
 
@@ -37,6 +40,7 @@ pub(super) fn cut(
     plan: Plan,
     shuffle: Option<Partitioning>,
     options: &ConfigOptions,
+    widest_merge: usize,
     mut next_id: impl FnMut() -> StageId,
 ) -> Result<(Vec<Stage>, StageInputExec)> {
     let mut plan = plan
@@ -63,7 +67,7 @@ pub(super) fn cut(
     let mut last = None;
     for writer in writers {
         let number = writer.stage_id();
-        let stage = Stage::new(next_id(), link(writer, &outputs)?)?;
+        let stage = Stage::new(next_id(), link(writer, &outputs, widest_merge)?)?;
         last = Some(stage.output());
         outputs.insert(number, stage.output());
         stages.push(stage);
@@ -75,7 +79,11 @@ pub(super) fn cut(
 }
 
 /// Puts our leaves in place of Ballista's, and opens the seals.
-fn link(writer: Plan, outputs: &HashMap<usize, StageInputExec>) -> Result<Plan> {
+fn link(
+    writer: Plan,
+    outputs: &HashMap<usize, StageInputExec>,
+    widest_merge: usize,
+) -> Result<Plan> {
     let linked = writer.transform_up(|node| {
         if let Some(shuffle) = node.downcast_ref::<UnresolvedShuffleExec>() {
             return Ok(Transformed::yes(Arc::new(
@@ -84,6 +92,14 @@ fn link(writer: Plan, outputs: &HashMap<usize, StageInputExec>) -> Result<Plan> 
         }
         if let Some(Sealed(join)) = node.downcast_ref() {
             return Ok(Transformed::yes(Arc::clone(join)));
+        }
+        // A merge holds a block of every input and cannot spill, but a sort can.
+        if let Some(merge) = node.downcast_ref::<SortPreservingMergeExec>()
+            && let Some(input) = merge.input().downcast_ref::<StageInputExec>()
+            && merge.input().output_partitioning().partition_count() > widest_merge
+        {
+            let sort = SortExec::new(merge.expr().clone(), Arc::new(input.whole()));
+            return Ok(Transformed::yes(Arc::new(sort.with_fetch(merge.fetch()))));
         }
         // Reading the partitions one after another gives the same order in every attempt.
         if let Some(gather) = node.downcast_ref::<CoalescePartitionsExec>()
@@ -136,18 +152,19 @@ impl Stage {
 
     fn output(&self) -> StageInputExec {
         let (plan, shuffle) = unwrap_writer(&self.writer);
-        let reading = if shuffle.is_some() {
-            Reading::Hashed
-        } else {
-            Reading::ByTask
+        let (known, reading, partitioning) = match shuffle {
+            Some(partitioning) => (
+                after_mixing(plan.properties()),
+                Reading::Hashed,
+                partitioning,
+            ),
+            None => (
+                plan.equivalence_properties().clone(),
+                Reading::ByTask,
+                plan.output_partitioning().clone(),
+            ),
         };
-        let partitioning = shuffle.unwrap_or_else(|| plan.output_partitioning().clone());
-        StageInputExec::new(
-            self.id,
-            plan.equivalence_properties().clone(),
-            reading,
-            partitioning,
-        )
+        StageInputExec::new(self.id, known, reading, partitioning)
     }
 }
 
@@ -155,6 +172,7 @@ impl Stage {
 /// besides `rand()` and its kind this includes whatever picks rows by their position.
 fn can_differ(node: &Plan) -> Result<bool> {
     let by_position = (node.fetch().is_some() && !node.is::<DataSourceExec>())
+        || node.is::<GlobalLimitExec>()
         || node.name().contains("Window")
         || node
             .downcast_ref::<AggregateExec>()

@@ -9,6 +9,7 @@ use datafusion::physical_plan::statistics::StatisticsContext;
 
 use super::Plan;
 use super::leaf::Leaf;
+use super::range::rows_of_range;
 
 /// For a table that knows no count.
 const UNKNOWN_ROWS: f64 = 1e6;
@@ -49,10 +50,8 @@ impl Estimate {
 
     pub fn of_scan(plan: &Plan) -> Result<Self> {
         let statistics = StatisticsContext::new().compute(plan.as_ref(), &StatisticsArgs::new())?;
-        let rows = statistics
-            .num_rows
-            .get_value()
-            .map_or(UNKNOWN_ROWS, |rows| *rows as f64);
+        let rows = statistics.num_rows.get_value().map(|rows| *rows as f64);
+        let rows = rows.or_else(|| rows_of_range(plan)).unwrap_or(UNKNOWN_ROWS);
         Ok(Self::new(rows, rows, &plan.schema()))
     }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Statistics, internal_datafusion_err};
@@ -49,8 +50,10 @@ pub(crate) enum Role {
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
-/// Gives a running task its inputs. It travels in the task's session configuration.
-pub(crate) struct BlockSource(pub Box<dyn Fn(StageId, Reading, u32) -> Batches + Send + Sync>);
+/// Gives a running task one partition of an input. It travels in the task's session configuration.
+pub(crate) struct BlockSource(pub Box<ReadPartition>);
+
+type ReadPartition = dyn Fn(&StageInputExec, u32) -> Batches + Send + Sync;
 
 /// It names a stage and no place: where the files are is looked up when a task is launched.
 #[derive(Clone, Debug)]
@@ -58,42 +61,40 @@ pub(crate) struct StageInputExec {
     pub stage: StageId,
     pub reading: Reading,
     pub role: Role,
+    /// For a cached table, the columns to read. Each has blocks of its own.
+    pub columns: Option<Vec<usize>>,
     size: Option<Size>,
     properties: Arc<PlanProperties>,
+    /// Keeps the query that owns the stage alive, for as long as any plan reads it.
     _owner: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl StageInputExec {
-    /// The operators above were planned knowing which columns are equal or constant, and may have
-    /// dropped a sort because of it. So `equivalences` crosses the shuffle, though order does not.
+    /// The operators above were planned knowing which columns are sorted, equal or constant, and
+    /// may lack a sort because of it. So `known` crosses the cut with the rows.
     pub fn new(
         stage: StageId,
-        mut equivalences: EquivalenceProperties,
+        known: EquivalenceProperties,
         reading: Reading,
         partitioning: Partitioning,
     ) -> Self {
-        equivalences.clear_orderings();
-        equivalences.clear_per_partition_constants();
-        let properties = PlanProperties::new(
-            equivalences,
-            partitioning,
-            EmissionType::Incremental,
-            Boundedness::Bounded,
-        );
-        // Guards do the yielding.
-        let properties = Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative));
         Self {
             stage,
             reading,
             role: Role::Stream,
+            columns: None,
             size: None,
-            properties,
+            properties: properties(known, partitioning),
             _owner: None,
         }
     }
 
     pub fn with_role(self, role: Role) -> Self {
         Self { role, ..self }
+    }
+
+    pub fn with_columns(self, columns: Option<Vec<usize>>) -> Self {
+        Self { columns, ..self }
     }
 
     pub fn with_size(self, size: Size) -> Self {
@@ -103,31 +104,54 @@ impl StageInputExec {
         }
     }
 
-    /// Keeps the query that owns the stage alive, for as long as any plan reads it.
-    pub fn keeping(self, owner: Arc<dyn Any + Send + Sync>) -> Self {
+    /// Some columns of a cached stage, which `owner` keeps alive.
+    pub fn cached_columns(
+        &self,
+        columns: Vec<usize>,
+        schema: SchemaRef,
+        owner: Arc<dyn Any + Send + Sync>,
+    ) -> Self {
+        let partitioning =
+            Partitioning::UnknownPartitioning(self.properties.partitioning.partition_count());
+        let properties = properties(EquivalenceProperties::new(schema), partitioning);
         Self {
+            columns: Some(columns),
+            properties,
             _owner: Some(owner),
-            ..self
+            ..self.clone()
         }
     }
 
     /// The same rows in one partition.
     pub fn whole(&self) -> Self {
-        let whole = Self::new(
-            self.stage,
-            self.properties.eq_properties.clone(),
-            Reading::Whole,
-            Partitioning::UnknownPartitioning(1),
-        );
+        let known = after_mixing(&self.properties);
         Self {
-            size: self.size,
-            ..whole
+            reading: Reading::Whole,
+            properties: properties(known, Partitioning::UnknownPartitioning(1)),
+            ..self.clone()
         }
     }
+}
 
-    pub fn is_broadcast(&self) -> bool {
-        self.role == Role::Broadcast
+/// What is still known of rows once their partitions are mixed.
+pub(super) fn after_mixing(properties: &PlanProperties) -> EquivalenceProperties {
+    let mut known = properties.eq_properties.clone();
+    if properties.partitioning.partition_count() > 1 {
+        known.clear_orderings();
+        known.clear_per_partition_constants();
     }
+    known
+}
+
+fn properties(known: EquivalenceProperties, partitioning: Partitioning) -> Arc<PlanProperties> {
+    let properties = PlanProperties::new(
+        known,
+        partitioning,
+        EmissionType::Incremental,
+        Boundedness::Bounded,
+    );
+    // Guards do the yielding.
+    Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative))
 }
 
 impl DisplayAs for StageInputExec {
@@ -188,7 +212,7 @@ impl ExecutionPlan for StageInputExec {
         let source = source.ok_or_else(|| {
             internal_datafusion_err!("only an executor can read stage {}", self.stage)
         })?;
-        let batches = source.0(self.stage, self.reading, partition as u32);
+        let batches = source.0(self, partition as u32);
         Ok(Box::pin(RecordBatchStreamAdapter::new(
             self.schema(),
             futures::stream::iter(batches),

@@ -148,3 +148,18 @@ fn role_of(input: &Plan) -> Role {
         .downcast_ref::<StageInputExec>()
         .map_or(Role::Stream, |input| input.role)
 }
+
+/// A hash join whose table the tasks on one executor can build once and share. One that marks the
+/// rows of its table cannot.
+pub(crate) fn sharing_its_table(node: &Plan) -> Option<&HashJoinExec> {
+    use JoinType::{Inner, Right, RightAnti, RightMark, RightSemi};
+    node.downcast_ref::<HashJoinExec>().filter(|join| {
+        join.left()
+            .downcast_ref::<StageInputExec>()
+            .is_some_and(|input| input.role == Role::Broadcast)
+            && matches!(
+                join.join_type(),
+                Inner | Right | RightSemi | RightAnti | RightMark
+            )
+    })
+}

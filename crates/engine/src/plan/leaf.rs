@@ -32,7 +32,8 @@ impl Leaf {
             .cloned()
     }
 
-    /// Stands in for a plan with this schema.
+    /// Stands in for a plan with this schema. Plans compare their scans by name, so two subqueries
+    /// stay distinct only because the SQL planner gives every scan a name of its own.
     pub fn into_logical(self, name: TableReference, schema: &DFSchemaRef) -> LogicalPlan {
         LogicalPlan::TableScan(TableScan {
             table_name: name,

@@ -4,6 +4,7 @@
 //! the join from what it measured. Each piece is planned by DataFusion and cut by Ballista.
 
 mod adaptive;
+mod checkpoint;
 mod codec;
 mod cut;
 mod estimate;
@@ -11,6 +12,7 @@ mod input;
 mod joins;
 mod leaf;
 mod offset;
+mod range;
 mod recipe;
 mod scans;
 mod sealed;
@@ -24,6 +26,7 @@ pub(crate) use codec::{decode, encode};
 pub(crate) use cut::{Stage, unwrap_writer};
 pub(crate) use estimate::Size;
 pub(crate) use input::{Batches, BlockSource, Reading, Role, StageInputExec};
+pub(crate) use joins::sharing_its_table;
 pub(crate) use offset::sorts_above_an_offset;
 pub(crate) use recipe::{Limits, Prepared, changed_options};
 

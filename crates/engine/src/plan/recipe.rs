@@ -12,8 +12,10 @@ use datafusion::optimizer::Optimizer;
 use slackwater_config::{Config, keys};
 
 use super::Plan;
+use super::checkpoint::with_checkpoints;
 use super::joins::PlaceBuildSide;
 use super::scans::{self, Scanned};
+use crate::Watcher;
 
 /// A shuffle partition of about this size makes hash tables that stay near the cache.
 const PARTITION_BYTES: u64 = 32 << 20;
@@ -35,7 +37,11 @@ pub(crate) struct Prepared {
 }
 
 impl Prepared {
-    pub async fn new(mut state: SessionState, plan: LogicalPlan) -> Result<Self> {
+    pub async fn new(
+        mut state: SessionState,
+        plan: LogicalPlan,
+        watcher: &Arc<dyn Watcher>,
+    ) -> Result<Self> {
         let options = state.config_mut().options_mut();
         options.execution.target_partitions = 1;
         // These three share state between partitions, which may run in different processes.
@@ -55,7 +61,10 @@ impl Prepared {
             state
                 .analyzer()
                 .execute_and_check(plan, state.config_options(), |_, _| {})?;
-        let optimizer = Optimizer::with_rules(with_ballista_optimizer_rules(state.optimizers()));
+        let optimizer = Optimizer::with_rules(with_checkpoints(
+            with_ballista_optimizer_rules(state.optimizers()),
+            watcher,
+        ));
         let optimized = optimizer.optimize(analyzed, &state, |_, _| {})?;
         let (plan, scanned) = scans::list(optimized, &state).await?;
         Ok(Self {

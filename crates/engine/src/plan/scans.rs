@@ -1,7 +1,5 @@
 //! Listing each table once, and splitting its scan into tasks.
 
-use std::sync::Arc;
-
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::physical_plan::FileScanConfig;
@@ -14,21 +12,22 @@ use datafusion::logical_expr::{LogicalPlan, TableScan};
 
 use super::estimate::Estimate;
 use super::leaf::Leaf;
+use super::range::{rows_of_range, split_range};
 use super::{Plan, StageInputExec};
 
 /// What opening a file is worth in bytes. It is also the smallest split. Spark's figure.
 const OPEN_COST: u64 = 4 << 20;
+/// The most small files in one task, at any split size below the default.
+const MOST_FILES: u64 = 32;
 
 /// What a query reads.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Scanned {
-    /// The size of all its files.
-    pub file_bytes: u64,
+    /// The size of all its files and ranges.
+    pub bytes: u64,
     /// The memory that the used columns of its largest table would take.
     pub largest_decoded: u64,
     pub reads_cache: bool,
-    /// A recursive query loops within one plan, so it cannot be cut into stages.
-    pub recursive: bool,
 }
 
 /// Replaces each table by a [`Leaf`].
@@ -39,10 +38,8 @@ pub(super) async fn list(
     let mut scanned = Scanned::default();
     let mut scans = Vec::new();
     let plan = plan.transform_up_with_subqueries(|node| {
-        match &node {
-            LogicalPlan::TableScan(scan) => scans.push(scan.clone()),
-            LogicalPlan::RecursiveQuery(_) => scanned.recursive = true,
-            _ => {}
+        if let LogicalPlan::TableScan(scan) = &node {
+            scans.push(scan.clone());
         }
         Ok(Transformed::no(node))
     })?;
@@ -52,7 +49,9 @@ pub(super) async fn list(
         let estimate = Estimate::of_scan(&plan)?;
         scanned.largest_decoded = scanned.largest_decoded.max(estimate.size.bytes);
         plan.apply(|node| {
-            scanned.file_bytes += files_of(node).map_or(0, |files| weigh(files, 0));
+            let generated = rows_of_range(node).map(|rows| (rows * 8.0) as u64);
+            let bytes = files_of(node).map(|files| weigh(files, 0)).or(generated);
+            scanned.bytes = scanned.bytes.saturating_add(bytes.unwrap_or(0));
             scanned.reads_cache |= node.is::<StageInputExec>();
             Ok(TreeNodeRecursion::Continue)
         })?;
@@ -76,34 +75,38 @@ async fn physical(scan: &TableScan, state: &SessionState) -> Result<Plan> {
         .await
 }
 
-/// Splits each scan by Spark's rule: evenly over the slots, in pieces of at most `largest` bytes.
+/// Splits each scan evenly over the slots, in pieces of at most `largest` bytes.
 pub(super) fn split(plan: Plan, slots: u32, largest: u64) -> Result<Plan> {
     let mut options = ConfigOptions::new();
     options.optimizer.repartition_file_min_size = 0;
     let split = plan.transform_up(|node| {
-        let Some(files) = files_of(&node) else {
-            return Ok(Transformed::no(node));
+        let split = match files_of(&node) {
+            Some(files) => {
+                node.repartitioned(tasks_for(files, slots.into(), largest) as usize, &options)?
+            }
+            None => split_range(&node, slots)?,
         };
-        let (bytes, weight, slots) = (weigh(files, 0), weigh(files, OPEN_COST), u64::from(slots));
-        // Small files are packed at their own weight, as a task pays for each that it opens.
-        let tasks = match (weight / OPEN_COST)
-            .min(slots)
-            .max(bytes.div_ceil(largest))
-            .max(weight / largest.max(32 * OPEN_COST))
-        {
-            few if few <= slots => few,
-            many => many.next_multiple_of(slots),
-        };
-        let tasks = if bytes < OPEN_COST.min(largest) {
-            1
-        } else {
-            tasks
-        };
-        Ok(node
-            .repartitioned(tasks.max(1) as usize, &options)?
-            .map_or_else(|| Transformed::no(Arc::clone(&node)), Transformed::yes))
+        Ok(split.map_or(Transformed::no(node), Transformed::yes))
     })?;
     Ok(split.data)
+}
+
+fn tasks_for(files: &FileScanConfig, slots: u64, largest: u64) -> u64 {
+    let bytes = weigh(files, 0);
+    // With a limit and no filter, the first rows will do, and one task has them soonest.
+    if bytes < OPEN_COST.min(largest) || files.limit.is_some() {
+        return 1;
+    }
+    let weight = weigh(files, OPEN_COST);
+    let to_fill_the_slots = (weight / OPEN_COST).min(slots);
+    let to_stay_small = bytes
+        .div_ceil(largest)
+        .max(weight / largest.max(MOST_FILES * OPEN_COST));
+    if to_stay_small > slots {
+        to_stay_small.next_multiple_of(slots)
+    } else {
+        to_fill_the_slots.max(to_stay_small)
+    }
 }
 
 fn files_of(node: &Plan) -> Option<&FileScanConfig> {

@@ -16,6 +16,9 @@ use super::Plan;
 
 /// Behaves as the node inside, but cannot be recognised as it. Ballista would choose each hash
 /// join again from estimates, and so undo a choice that was made from measurements.
+///
+/// It must not claim to keep its inputs' order. Ballista optimises each stage once more, and would
+/// push a sort through the unknown node onto the wrong columns.
 #[derive(Debug)]
 pub(super) struct Sealed(pub Plan);
 
@@ -40,10 +43,6 @@ impl ExecutionPlan for Sealed {
 
     fn required_input_ordering(&self) -> Vec<Option<OrderingRequirements>> {
         self.0.required_input_ordering()
-    }
-
-    fn maintains_input_order(&self) -> Vec<bool> {
-        self.0.maintains_input_order()
     }
 
     fn fetch(&self) -> Option<usize> {

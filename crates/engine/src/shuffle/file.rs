@@ -23,6 +23,7 @@ pub(crate) struct ShuffleFile {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Block {
+    /// In a cached table, the column.
     pub partition: u32,
     pub offset: u64,
     pub bytes: u64,

@@ -20,6 +20,8 @@ use crate::blocks::Verified;
 pub(crate) struct Access {
     /// The engine's name at a shuffle service.
     pub app: String,
+    /// A shuffle service is another process, and never learns the secret of the executors.
+    pub service_secret: String,
     pub share_disk: bool,
     pub timeout: Duration,
 }

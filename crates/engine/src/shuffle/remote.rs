@@ -30,22 +30,27 @@ const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) struct Connections {
     runtime: Handle,
-    credentials: MetadataMap,
+    for_executors: MetadataMap,
+    for_service: MetadataMap,
     timeout: Duration,
     channels: Mutex<HashMap<SocketAddr, Channel>>,
 }
 
 impl Connections {
     pub fn new(access: &Access, secret: &str) -> Self {
-        let mut credentials = MetadataMap::new();
-        for (header, value) in [(APP_HEADER, access.app.as_str()), (SECRET_HEADER, secret)] {
-            if let Ok(value) = value.parse() {
-                credentials.insert(header, value);
+        let credentials = |secret: &str| {
+            let mut credentials = MetadataMap::new();
+            for (header, value) in [(APP_HEADER, access.app.as_str()), (SECRET_HEADER, secret)] {
+                if let Ok(value) = value.parse() {
+                    credentials.insert(header, value);
+                }
             }
-        }
+            credentials
+        };
         Self {
             runtime: Handle::current(),
-            credentials,
+            for_executors: credentials(secret),
+            for_service: credentials(&access.service_secret),
             timeout: access.timeout,
             channels: Mutex::default(),
         }
@@ -59,7 +64,11 @@ impl Connections {
         source: &Source,
         blocks: Vec<Block>,
     ) -> impl Iterator<Item = io::Result<Verified>> + Send + use<> {
-        let (peer, source, count) = (self.peer(address), source.clone(), blocks.len());
+        let (peer, source, count) = (
+            self.peer(address, source.output.holder),
+            source.clone(),
+            blocks.len(),
+        );
         // A task's own runtime stands still while it reads, so the I/O runtime does the waiting.
         let (sender, mut receiver) = tokio::sync::mpsc::channel(1);
         self.runtime.spawn(async move {
@@ -83,11 +92,11 @@ impl Connections {
 
     /// Whether the service answers, and knows this engine.
     pub fn answers(&self, address: SocketAddr) -> impl Future<Output = bool> + use<> {
-        let peer = self.peer(address);
+        let peer = self.peer(address, Holder::Service);
         async move { peer.call(PING, Vec::new()).await.is_ok() }
     }
 
-    fn peer(&self, address: SocketAddr) -> Peer {
+    fn peer(&self, address: SocketAddr, holder: Holder) -> Peer {
         let _entered = self.runtime.enter();
         let mut channels = self.channels.lock();
         if channels.len() >= MOST_CONNECTIONS {
@@ -97,9 +106,14 @@ impl Connections {
             .entry(address)
             .or_insert_with(|| connect(address))
             .clone();
+        let credentials = if holder == Holder::Service {
+            &self.for_service
+        } else {
+            &self.for_executors
+        };
         Peer {
             channel,
-            credentials: self.credentials.clone(),
+            credentials: credentials.clone(),
             timeout: self.timeout,
         }
     }

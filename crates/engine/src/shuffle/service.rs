@@ -28,7 +28,8 @@ pub(super) const FETCH: &str = "IO_BLOCK_TRANSPORT";
 pub(super) const PING: &str = "PING";
 /// Asks for the service's folder. It alone needs no secret.
 pub(super) const LOCATE: &str = "LOCATE";
-const LONGEST_REQUEST: usize = 4096;
+/// It also bounds how deep a request can nest.
+const LONGEST_REQUEST: usize = 256;
 /// In an engine's folder at a shuffle service.
 pub(crate) const SECRET_FILE: &str = "secret";
 

@@ -10,6 +10,7 @@ use datafusion::error::Result;
 use datafusion::physical_plan::Partitioning;
 use datafusion::physical_plan::metrics::Time;
 use datafusion::physical_plan::repartition::BatchPartitioner;
+use slackwater_scheduler::Retention;
 
 use super::file::{Block, ShuffleFile};
 use crate::blocks::{self, BLOCK_BYTES, bytes_of};
@@ -33,6 +34,7 @@ struct Gathering {
 
 struct Output {
     path: PathBuf,
+    retention: Retention,
     /// Made for the first block: many tasks have none.
     file: Option<File>,
     blocks: Vec<Block>,
@@ -41,7 +43,12 @@ struct Output {
 
 impl ShuffleWriter {
     /// It gathers about `memory` bytes at most.
-    pub fn new(path: PathBuf, partitioning: Option<Partitioning>, memory: u64) -> Result<Self> {
+    pub fn new(
+        path: PathBuf,
+        partitioning: Option<Partitioning>,
+        retention: Retention,
+        memory: u64,
+    ) -> Result<Self> {
         let partitions = partitioning
             .as_ref()
             .map_or(1, Partitioning::partition_count);
@@ -53,6 +60,7 @@ impl ShuffleWriter {
             block_bytes: (memory as usize / partitions).min(BLOCK_BYTES),
             output: Output {
                 path,
+                retention,
                 file: None,
                 blocks: Vec::new(),
                 scratch: Vec::new(),
@@ -67,19 +75,25 @@ impl ShuffleWriter {
         let row_bytes = bytes_of(&batch).div_ceil(batch.num_rows()).max(1);
         let block_rows = (self.block_bytes / row_bytes).clamp(1, BLOCK_ROWS);
         let mut gather = |partition: usize, rows: RecordBatch| {
+            let (place, bytes) = (&mut self.gathering[partition], rows.num_rows() * row_bytes);
+            let no_room = |gathering: &mut Gathering| {
+                gathering.rows.get_buffered_rows() + rows.num_rows() > BLOCK_ROWS
+                    || gathering.bytes + bytes > self.block_bytes
+            };
+            if let Some(full) = place.take_if(no_room) {
+                self.output.write_gathered(partition, full)?;
+            }
             // Rows that make half a block by themselves are not worth a copy.
-            let gathering = self.gathering[partition].get_or_insert_with(|| Gathering {
-                rows: BatchCoalescer::new(rows.schema(), block_rows)
-                    .with_biggest_coalesce_batch_size(Some(block_rows / 2)),
+            if place.is_none() && 2 * rows.num_rows() > block_rows {
+                return self.output.write(partition, &rows);
+            }
+            // A coalescer that went on would ask for ever larger buffers for its strings.
+            let gathering = place.get_or_insert_with(|| Gathering {
+                rows: BatchCoalescer::new(rows.schema(), block_rows),
                 bytes: 0,
             });
-            gathering.bytes += rows.num_rows() * row_bytes;
-            gathering.rows.push_batch(rows)?;
-            // Rows can turn out wider than the first ones, which set the number to gather.
-            if gathering.bytes > 2 * self.block_bytes {
-                gathering.rows.finish_buffered_batch()?;
-            }
-            self.output.drain(partition, gathering)
+            gathering.bytes += bytes;
+            Ok(gathering.rows.push_batch(rows)?)
         };
         match &mut self.partitioner {
             Some(partitioner) => partitioner.partition(batch, gather),
@@ -89,9 +103,8 @@ impl ShuffleWriter {
 
     pub fn finish(mut self) -> Result<ShuffleFile> {
         for (partition, gathering) in self.gathering.into_iter().enumerate() {
-            if let Some(mut gathering) = gathering {
-                gathering.rows.finish_buffered_batch()?;
-                self.output.drain(partition, &mut gathering)?;
+            if let Some(gathering) = gathering {
+                self.output.write_gathered(partition, gathering)?;
             }
         }
         self.output.blocks.sort_by_key(|block| block.partition);
@@ -102,23 +115,42 @@ impl ShuffleWriter {
 }
 
 impl Output {
-    fn drain(&mut self, partition: usize, gathering: &mut Gathering) -> Result<()> {
-        while let Some(batch) = gathering.rows.next_completed_batch() {
-            gathering.bytes = 0;
-            let file = match &self.file {
-                Some(file) => file,
-                None => {
-                    self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
-                    self.file.insert(File::create(&self.path)?)
-                }
-            };
-            blocks::encode(&batch, &mut self.scratch, |rows, bytes| {
-                let offset = self.blocks.last().map_or(0, Block::end);
-                self.blocks
-                    .push(Block::write(file, offset, partition as u32, rows, bytes)?);
-                Ok(())
-            })?;
-        }
+    fn write_gathered(
+        &mut self,
+        partition: usize,
+        Gathering { mut rows, .. }: Gathering,
+    ) -> Result<()> {
+        rows.finish_buffered_batch()?;
+        std::iter::from_fn(|| rows.next_completed_batch())
+            .try_for_each(|batch| self.write(partition, &batch))
+    }
+
+    fn write(&mut self, partition: usize, batch: &RecordBatch) -> Result<()> {
+        blocks::slices(batch).try_for_each(|slice| match self.retention {
+            Retention::Shuffle => self.append(partition, &slice),
+            // Later queries read only the columns that they use.
+            Retention::Cached => (0..slice.num_columns())
+                .try_for_each(|column| self.append(column, &slice.project(&[column])?)),
+        })
+    }
+
+    fn append(&mut self, partition: usize, batch: &RecordBatch) -> Result<()> {
+        let file = match &self.file {
+            Some(file) => file,
+            None => {
+                self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                self.file.insert(File::create(&self.path)?)
+            }
+        };
+        blocks::encode(batch, &mut self.scratch)?;
+        let offset = self.blocks.last().map_or(0, Block::end);
+        self.blocks.push(Block::write(
+            file,
+            offset,
+            partition as u32,
+            batch.num_rows(),
+            &self.scratch,
+        )?);
         Ok(())
     }
 }

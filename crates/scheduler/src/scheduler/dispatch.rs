@@ -10,8 +10,8 @@ use crate::{Action, Assignment, ExecutorId, QueryId, Retention, StageId, TaskId}
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     running_in_query: u32,
-    /// A newer query has had less service, and may be a short one.
-    age: std::cmp::Reverse<QueryId>,
+    /// Among equals, stages take turns, and one that has had none goes first.
+    last_started: Option<TaskId>,
     stage: StageId,
 }
 
@@ -36,12 +36,18 @@ impl Scheduler {
             .filter(|stage| !stage.waiting.is_empty())
             .min_by_key(|stage| Rank {
                 running_in_query: running[&stage.spec.query],
-                age: std::cmp::Reverse(stage.spec.query),
+                last_started: stage.last_started,
                 stage: stage.spec.id,
             })?;
         let (partition, executor) = self
             .beside_its_cache(stage)
             .unwrap_or((*stage.waiting.first()?, oldest));
+        // No other task starts while one waits to be alone, or no executor might ever fall idle.
+        let executor = if stage.partitions[partition as usize].alone {
+            *self.fleet.idle().first()?
+        } else {
+            executor
+        };
         Some((stage.spec.id, partition, executor))
     }
 
@@ -88,10 +94,11 @@ impl Scheduler {
             partition,
             executor,
         };
-        if let Some(stage) = self.graph.get_mut(stage) {
+        let alone = self.graph.get_mut(stage).is_some_and(|stage| {
             stage.add_attempt(partition, assignment.task);
-        }
-        self.fleet.occupy(assignment, self.now);
+            stage.partition(partition).alone
+        });
+        self.fleet.occupy(assignment, alone, self.now);
         self.actions.push_back(Action::Run(assignment));
     }
 }

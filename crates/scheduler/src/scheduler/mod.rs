@@ -70,6 +70,7 @@ impl Scheduler {
             Event::Tick => {}
             Event::StageDefined(spec) => self.graph.define(spec),
             Event::StageWanted(stage) => self.graph.set_wanted(stage, true),
+            Event::StageDiscarded(stage) => self.graph.forget_stage(stage),
             Event::QueryEnded(query) => self.end_query(query),
             Event::ExecutorReady(executor) => self.executor_ready(executor),
             Event::ExecutorLeaving(executor) => self.begin_draining(executor),

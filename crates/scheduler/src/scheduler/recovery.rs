@@ -27,6 +27,11 @@ impl Scheduler {
         match outcome {
             Outcome::Succeeded(holder) => self.task_won(task, holder),
             Outcome::Stopped => {}
+            Outcome::Crowded => {
+                if let Some(stage) = self.graph.get_mut(assignment.stage) {
+                    stage.partition(assignment.partition).alone = true;
+                }
+            }
             Outcome::Failed(cause) => self.task_failed(assignment, cause),
             Outcome::Fatal(cause) => self.fail(assignment.stage, &Failure::Fatal(cause)),
             Outcome::InputUnreadable { input, cause } => self.output_unreadable(input, cause),
@@ -184,11 +189,8 @@ impl Scheduler {
             let Some(stage) = self.graph.get(reader) else {
                 continue;
             };
-            let outputs: Vec<_> = stage.outputs().collect();
-            readers += usize::from(!outputs.is_empty() || stage.running > 0);
-            outputs
-                .into_iter()
-                .for_each(|output| self.graph.forget(output));
+            readers += usize::from(stage.outputs().next().is_some() || stage.running > 0);
+            self.graph.forget_stage(reader);
             self.stop_stage(reader);
         }
         if readers > 0 {

@@ -28,6 +28,7 @@ impl Scheduler {
             };
             for (index, partition) in (0..).zip(&stage.partitions) {
                 if let [only] = partition.attempts[..]
+                    && !partition.alone
                     && !stage.slow.contains(&index)
                     && let Some(task) = self.fleet.task(only)
                 {

@@ -203,3 +203,19 @@ fn queries_share_the_slots() {
     bench.finish_wave();
     assert_eq!(bench.work(), [(2, 0), (1, 2)]);
 }
+
+#[test]
+fn more_queries_than_slots_take_turns() {
+    let mut bench = Bench::new(1, &[("maxExecutors", "1")]);
+    for id in 1..=3 {
+        bench.submit(StageSpec {
+            query: QueryId(id),
+            ..spec(id, 100, &[])
+        });
+    }
+    bench.grant();
+    for expected in [1, 2, 3, 1, 2, 3] {
+        assert_eq!(bench.work()[0].0, expected);
+        bench.finish_wave();
+    }
+}

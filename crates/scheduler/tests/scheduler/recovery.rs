@@ -159,3 +159,25 @@ fn a_straggler_gets_a_copy_elsewhere_and_the_first_success_wins() {
         Some(copy.task)
     );
 }
+
+#[test]
+fn tasks_that_ran_out_of_memory_together_run_again_one_by_one() {
+    let mut bench = Bench::new(2, &[("maxExecutors", "1"), ("spark.task.maxFailures", "1")]);
+    bench.submit(spec(1, 1, &[]));
+    bench.submit(StageSpec {
+        query: QueryId(2),
+        ..spec(2, 1, &[])
+    });
+    bench.grant();
+    bench.send(Event::ExecutorLeaving(ExecutorId(1)));
+    bench
+        .running
+        .clone()
+        .into_iter()
+        .for_each(|task| bench.end(task, Outcome::Crowded));
+    bench.grant();
+    assert_eq!(bench.work(), [(1, 0)]);
+    bench.finish_wave();
+    assert_eq!(bench.work(), [(2, 0)]);
+    assert!(bench.failures.is_empty());
+}

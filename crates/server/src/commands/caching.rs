@@ -107,6 +107,11 @@ pub(super) fn forget_database(context: &Context, database: &str) {
 struct WhileOpen(Weak<dyn Watcher>);
 
 impl Watcher for WhileOpen {
+    /// The table outlives the statement, and may be loaded by a later one.
+    fn has_ended(&self) -> bool {
+        false
+    }
+
     fn log(&self, line: String) {
         if let Some(watcher) = self.0.upgrade() {
             watcher.log(line);

@@ -233,6 +233,10 @@ impl Operation {
 }
 
 impl Watcher for Operation {
+    fn has_ended(&self) -> bool {
+        self.ended.is_cancelled()
+    }
+
     fn log(&self, line: String) {
         self.shared.lock().log.push(&line);
     }

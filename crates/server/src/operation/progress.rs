@@ -8,11 +8,11 @@ const LINE_INTERVAL: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub(super) struct ProgressTracker {
     pub latest: Option<Progress>,
-    last_line: Option<(Instant, String)>,
+    last_line: Option<Instant>,
 }
 
 impl ProgressTracker {
-    /// Returns a line when the query has moved on to another stage, and else once in a while.
+    /// Returns a line once in a while. The engine itself tells when a stage starts and finishes.
     pub(super) fn update(&mut self, report: &slackwater_engine::Progress) -> Option<String> {
         let stages = &report.stages;
         let finished = stages
@@ -25,13 +25,11 @@ impl ProgressTracker {
             running_tasks: stages.iter().map(|stage| u64::from(stage.running)).sum(),
             summary: format!("{finished} of {} stages done", stages.len()),
         });
-        let said_lately = |(at, summary): &(Instant, String)| {
-            *summary == progress.summary && at.elapsed() < LINE_INTERVAL
-        };
-        if self.last_line.as_ref().is_some_and(said_lately) {
+        let last_line = self.last_line.get_or_insert_with(Instant::now);
+        if last_line.elapsed() < LINE_INTERVAL {
             return None;
         }
-        self.last_line = Some((Instant::now(), progress.summary.clone()));
+        *last_line = Instant::now();
         let Progress {
             total_tasks,
             completed_tasks,

@@ -99,7 +99,7 @@ async fn a_running_query_reports_its_progress() {
     assert!(progress.total_tasks > progress.completed_tasks);
     assert_mentions(
         client.logs(&operation).await.unwrap().join("\n"),
-        &["tasks done"],
+        &["Stage 1 started: 0/"],
     );
 }
 

@@ -24,7 +24,11 @@ pub const KERNELS: &[Kernel] = &[
     }),
     strict("divide", "", divide).with_shortcut(divide_doubles),
     strict("quotient", "", quotient),
-    strict("remainder", "", |a, env| remainder(a, false, env)),
+    strict("remainder", "", |a, env| remainder(a, false, env)).with_shortcut(|a, env| {
+        env.returns
+            .is_integer()
+            .then(|| numeric::rem(a[0], a[1]).ok())?
+    }),
     strict("positive_remainder", "", |a, env| remainder(a, true, env)),
     strict("negative", "numeric -> same", |a, env| negate(&a[0], env)),
     strict("abs", "numeric -> same", |a, env| match a[0] {

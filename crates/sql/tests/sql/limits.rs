@@ -1,6 +1,6 @@
 //! Statements at and past the limits.
 
-use crate::session::{Route, Session, with_stack};
+use crate::session::{Session, with_stack};
 
 fn joined(count: usize, separator: &str, part: impl Fn(usize) -> String) -> String {
     (0..count).map(part).collect::<Vec<_>>().join(separator)
@@ -40,9 +40,7 @@ fn long_chains_within_the_limits_are_answered() {
             "1"
         );
         let deep = format!("SELECT {} FROM range(1)", wrapped(120, "abs(", "id", ")"));
-        assert!(session.run(&deep, Route::Inline).is_ok());
-        let shipped = session.run(&deep, Route::Shipped).err().unwrap();
-        assert_eq!(shipped.class(), "STATEMENT_TOO_COMPLEX");
+        assert_eq!(session.text(&deep), "0");
     });
 }
 

@@ -94,6 +94,7 @@ impl Driver {
                 Some(StageDefinition {
                     query,
                     stage,
+                    retention: record.spec.retention,
                     plan: record.plan.clone(),
                     options: record.options.to_vec(),
                     inputs: inputs.concat(),

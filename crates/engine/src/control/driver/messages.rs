@@ -1,15 +1,16 @@
 //! From what the loop hears to the scheduler's events.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use slackwater_scheduler::{Event, ExecutorId, Holder, Outcome, StageId, TaskId};
+use slackwater_scheduler::{Event, ExecutorId, Holder, Outcome, Output, StageId, TaskId};
 
 use super::Driver;
 use crate::control::Message;
 use crate::control::queries::{Sent, Work};
 use crate::protocol::{Order, Report, TaskError};
-use crate::shuffle::{ShuffleFile, Unreadable};
+use crate::shuffle::{ShuffleFile, Unreadable, query_folder};
 
 const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -34,15 +35,19 @@ impl Driver {
                     record.reply = Some(reply);
                 }
                 match unreadable {
-                    Some(Unreadable {
-                        output,
-                        cause,
-                        unreachable,
-                    }) => {
-                        self.note_unreachable(output.holder, unreachable);
-                        self.handle(Event::OutputUnreadable { output, cause });
-                    }
+                    Some(unreadable) => self.unreadable(unreadable, |output, cause| {
+                        Event::OutputUnreadable { output, cause }
+                    }),
                     None => self.handle(Event::StageWanted(stage)),
+                }
+            }
+            Message::DiscardShuffles(query) => {
+                for stage in self.queries.shuffles_of(query) {
+                    self.handle(Event::StageDiscarded(stage));
+                    self.delete_files(
+                        query,
+                        &Path::new(&query_folder(query)).join(stage.to_string()),
+                    );
                 }
             }
             Message::End(query) => {
@@ -102,16 +107,13 @@ impl Driver {
             Err(TaskError::Stopped) => Outcome::Stopped,
             Err(TaskError::Failed(cause)) => Outcome::Failed(cause),
             Err(TaskError::Fatal(cause)) => Outcome::Fatal(cause),
-            Err(TaskError::Input(Unreadable {
-                output,
-                cause,
-                unreachable,
-            })) => {
-                self.note_unreachable(output.holder, unreachable);
-                Outcome::InputUnreadable {
-                    input: output,
-                    cause,
-                }
+            Err(TaskError::Crowded) => Outcome::Crowded,
+            Err(TaskError::Input(unreadable)) => {
+                let ended = |input, cause| Event::TaskEnded {
+                    task,
+                    outcome: Outcome::InputUnreadable { input, cause },
+                };
+                return self.unreadable(unreadable, ended);
             }
         };
         self.handle(Event::TaskEnded { task, outcome });
@@ -170,7 +172,32 @@ impl Driver {
     }
 
     /// An executor that does not answer is found out by its heartbeat. The service has none.
-    fn note_unreachable(&mut self, holder: Holder, unreachable: bool) {
+    fn unreadable(
+        &mut self,
+        Unreadable {
+            output,
+            cause,
+            unreachable,
+        }: Unreadable,
+        event: impl FnOnce(Output, String) -> Event,
+    ) {
+        let service_lost = unreachable
+            && output.holder == Holder::Service
+            && self
+                .scheduler
+                .outputs(output.stage)
+                .any(|counting| counting == output);
+        if service_lost && !std::mem::replace(&mut self.service_down, true) {
+            self.await_the_service();
+        }
+        // This loss is counted first, so that a service that keeps failing cannot do so for ever.
+        self.handle(event(output, cause));
+        if service_lost {
+            self.handle(Event::ServiceLost);
+        }
+    }
+
+    fn await_the_service(&self) {
         let Some(address) = self
             .places
             .service
@@ -179,25 +206,19 @@ impl Driver {
         else {
             return;
         };
-        if holder != Holder::Service || !unreachable {
-            return;
-        }
-        if !std::mem::replace(&mut self.service_down, true) {
-            let line = format!(
-                "the shuffle service at {address} does not answer: its output is recomputed, and executors keep their own until it is back"
-            );
-            tracing::warn!("{line}");
-            self.queries.tell_waiting(&line);
-            let (fetcher, inbox) = (Arc::clone(&self.fetcher), self.inbox.clone());
-            tokio::spawn(async move {
-                while !inbox.is_closed() {
-                    tokio::time::sleep(PROBE_INTERVAL).await;
-                    if fetcher.service_answers(address).await {
-                        return drop(inbox.send(Message::ServiceBack));
-                    }
+        let line = format!(
+            "the shuffle service at {address} does not answer: its output is recomputed, and executors keep their own until it is back"
+        );
+        tracing::warn!("{line}");
+        self.queries.tell_waiting(&line);
+        let (fetcher, inbox) = (Arc::clone(&self.fetcher), self.inbox.clone());
+        tokio::spawn(async move {
+            while !inbox.is_closed() {
+                tokio::time::sleep(PROBE_INTERVAL).await;
+                if fetcher.service_answers(address).await {
+                    return drop(inbox.send(Message::ServiceBack));
                 }
-            });
-        }
-        self.handle(Event::ServiceLost);
+            }
+        });
     }
 }

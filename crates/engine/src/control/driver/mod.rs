@@ -4,10 +4,11 @@
 mod actions;
 mod messages;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use slackwater_cluster::Sizing;
-use slackwater_scheduler::{Event, Scheduler, Settings};
+use slackwater_scheduler::{Event, QueryId, Scheduler, Settings};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 
@@ -17,7 +18,7 @@ use super::queries::Queries;
 use super::{Inbox, Message};
 use crate::EngineStatus;
 use crate::protocol::Order;
-use crate::shuffle::Fetcher;
+use crate::shuffle::{Fetcher, query_folder};
 
 const MESSAGES_PER_TURN: usize = 64;
 
@@ -98,13 +99,24 @@ impl Driver {
         follow_ups.into_iter().for_each(|event| self.handle(event));
     }
 
+    /// Deletes `folder` in every place that may have files of `query`.
+    fn delete_files(&self, query: QueryId, folder: &Path) {
+        self.places.delete_shared(folder);
+        for executor in self
+            .executors
+            .all
+            .values()
+            .filter(|executor| executor.queries.contains(&query))
+        {
+            executor.send(Order::Delete(folder.to_owned()));
+        }
+    }
+
     fn end_turn(&mut self) {
         for query in self.queries.take_finished() {
-            self.places.delete_query(query);
+            self.delete_files(query, Path::new(&query_folder(query)));
             for executor in self.executors.all.values_mut() {
-                if executor.queries.remove(&query) {
-                    executor.send(Order::ForgetQuery(query));
-                }
+                executor.queries.remove(&query);
             }
         }
         self.queries.publish_progress(&self.scheduler);

@@ -346,6 +346,7 @@ impl World {
                 cause: "it is gone".into(),
             },
             Ok(_) if self.rng.random_bool(0.03) => Outcome::Failed("a passing fault".into()),
+            Ok(_) if self.rng.random_bool(0.02) => Outcome::Crowded,
             Ok(lineage) => {
                 self.rows.insert(task.task, lineage);
                 self.files.insert((task.task, holder));

@@ -147,3 +147,20 @@ async fn explain_shows_stages_and_starts_no_executor() {
     );
     assert!(!server.log().contains("raising the target"));
 }
+
+#[tokio::test]
+async fn a_long_range_is_split_without_gaps() {
+    let server = on_executors(&[]).await;
+    let mut client = server.connect().await;
+    for (arguments, expected) in [
+        ("3000001", "3000001|0|3000000"),
+        ("9000000, -7, -3", "3000003|-6|9000000"),
+    ] {
+        let sql = format!("SELECT count(id), min(id), max(id) FROM range({arguments})");
+        assert_eq!(client.run(&sql).await, [expected]);
+        assert_mentions(
+            client.run(&format!("EXPLAIN {sql}")).await.join("\n"),
+            &["Stage 1, 2 tasks"],
+        );
+    }
+}

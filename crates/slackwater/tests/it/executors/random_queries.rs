@@ -43,7 +43,7 @@ fn relation(rng: &mut StdRng, depth: u32) -> String {
         ],
     );
     let (rows, not) = (rng.random_range(1..60), pick(rng, &["", "NOT"]));
-    match rng.random_range(0..16) {
+    match rng.random_range(0..18) {
         0 => format!(
             "SELECT k, v, s FROM ({a}) a WHERE {}",
             pick(rng, &["k = 3", "v > 40", "s IS NOT NULL", "k = v"])
@@ -75,6 +75,15 @@ fn relation(rng: &mut StdRng, depth: u32) -> String {
             pick(rng, &["", "WHERE k > 4"])
         ),
         12 => format!("SELECT k, v, s FROM ({a}) a WHERE v > (SELECT max(k) FROM ({b}) b)"),
+        // Sorts that an optimiser may move through a join, or drop for an order that it knows of.
+        13 => format!(
+            "SELECT place % 20 AS k, sum(v * x) % 83 AS v, max(s) AS s FROM (SELECT a.v, a.s, b.v AS x, \
+             rank() OVER (PARTITION BY b.k ORDER BY b.v NULLS LAST) AS place FROM ({a}) a JOIN ({b}) b ON a.k = b.k) joined GROUP BY place % 20"
+        ),
+        14 => format!(
+            "SELECT k, (place + sum(v) OVER (PARTITION BY k)) % 79 AS v, s FROM \
+             (SELECT k, v, s, rank() OVER (ORDER BY k NULLS FIRST) AS place FROM ({a}) a WHERE v > 1) ranked"
+        ),
         // Grouping keeps joins of joins small, and relies on the join's partitioning.
         _ => format!(
             "SELECT a.k, count(*) + count(b.v) AS v, b.s FROM ({a}) a {} JOIN ({b}) b ON {on} GROUP BY a.k, b.s",
