@@ -9,6 +9,7 @@ use datafusion::physical_plan::{ExecutionPlan, displayable};
 use parking_lot::Mutex;
 use slackwater_config::Config;
 use slackwater_scheduler::{Retention, StageId};
+use slackwater_sql::reveal_uniqueness;
 
 use crate::QueryError;
 use crate::inline::Inline;
@@ -22,7 +23,7 @@ pub(crate) async fn explain(
     if Inline::suits(prepared, config)? {
         return Ok(format!(
             "In the server:\n{}",
-            displayable(prepared.whole().await?.as_ref()).indent(false)
+            displayable(reveal_uniqueness(prepared.whole().await?)?.as_ref()).indent(false)
         ));
     }
     let heading = "On executors. Joins are chosen here from estimates, and at run time from measured sizes.\n";

@@ -10,8 +10,10 @@ mod functions;
 mod guard;
 mod limits;
 mod planner;
+mod repairs;
 mod session;
 mod syntax;
+mod uniqueness;
 mod variables;
 
 pub use bind::function_names;
@@ -21,6 +23,7 @@ pub use limits::{MAX_STATEMENT_BYTES, STACK_BYTES};
 pub use planner::{PlannedQuery, Planner, Substitute, TemporaryViews};
 pub use session::session_state;
 pub use syntax::parse;
+pub use uniqueness::{hide_uniqueness, reveal_uniqueness};
 
 /// The name of the one catalog.
 pub const CATALOG_NAME: &str = "spark_catalog";

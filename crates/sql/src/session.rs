@@ -3,11 +3,15 @@
 use std::sync::{Arc, LazyLock};
 
 use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::optimizer::Optimizer;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 use slackwater_config::{Config, keys};
 
 use crate::functions::{FOLD, FUNCTIONS, SKIPPING_NULLS, WIDE_SUM};
 use crate::guard::GuardConjuncts;
+use crate::repairs::with_repairs;
+use crate::uniqueness::{distrusting_constraints, distrusting_dependencies};
 
 /// DataFusion's own functions stay registered, for its optimiser. SQL reaches only what the binder names.
 static BASE: LazyLock<SessionState> = LazyLock::new(|| {
@@ -32,7 +36,11 @@ static BASE: LazyLock<SessionState> = LazyLock::new(|| {
         .get_or_insert_default()
         .extend(SKIPPING_NULLS.iter().map(|(_, twin)| Arc::clone(twin)));
     builder
+        .with_optimizer_rules(distrusting_dependencies(Optimizer::new().rules))
         .with_optimizer_rule(Arc::new(GuardConjuncts))
+        .with_physical_optimizer_rules(with_repairs(distrusting_constraints(
+            PhysicalOptimizer::new().rules,
+        )))
         .build()
 });
 

@@ -22,6 +22,7 @@ use datafusion_proto::protobuf;
 use prost::Message;
 use serde::{Deserialize, Serialize};
 use slackwater_scheduler::StageId;
+use slackwater_sql::hide_uniqueness;
 
 use super::{Plan, Reading, Role, StageInputExec};
 
@@ -30,7 +31,11 @@ pub(crate) fn encode(plan: Plan) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn decode(bytes: &[u8], context: &TaskContext) -> Result<Plan> {
-    physical_plan_from_bytes_with_extension_codec(bytes, context, &Codec::default())
+    hide_uniqueness(physical_plan_from_bytes_with_extension_codec(
+        bytes,
+        context,
+        &Codec::default(),
+    )?)
 }
 
 #[derive(Debug, Default)]

@@ -18,8 +18,10 @@ use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
+use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, Partitioning};
 use slackwater_scheduler::{Repeatability, StageId};
+use slackwater_sql::reveal_uniqueness;
 
 use super::input::after_mixing;
 use super::sealed::Sealed;
@@ -45,7 +47,7 @@ pub(super) fn cut(
 ) -> Result<(Vec<Stage>, StageInputExec)> {
     let mut plan = plan
         .transform_up(|node| {
-            Ok(if node.is::<HashJoinExec>() {
+            Ok(if node.is::<HashJoinExec>() || node.is::<UnionExec>() {
                 Transformed::yes(Arc::new(Sealed(node)) as Plan)
             } else {
                 Transformed::no(node)
@@ -67,7 +69,10 @@ pub(super) fn cut(
     let mut last = None;
     for writer in writers {
         let number = writer.stage_id();
-        let stage = Stage::new(next_id(), link(writer, &outputs, widest_merge)?)?;
+        let stage = Stage::new(
+            next_id(),
+            link(reveal_uniqueness(writer)?, &outputs, widest_merge)?,
+        )?;
         last = Some(stage.output());
         outputs.insert(number, stage.output());
         stages.push(stage);
@@ -90,8 +95,8 @@ fn link(
                 outputs[&shuffle.stage_id].clone(),
             )));
         }
-        if let Some(Sealed(join)) = node.downcast_ref() {
-            return Ok(Transformed::yes(Arc::clone(join)));
+        if let Some(Sealed(inner)) = node.downcast_ref() {
+            return Ok(Transformed::yes(Arc::clone(inner)));
         }
         // A merge holds a block of every input and cannot spill, but a sort can.
         if let Some(merge) = node.downcast_ref::<SortPreservingMergeExec>()

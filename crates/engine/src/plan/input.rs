@@ -8,7 +8,7 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{Statistics, internal_datafusion_err};
+use datafusion::common::{Constraints, Statistics, internal_datafusion_err};
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::EquivalenceProperties;
@@ -144,6 +144,8 @@ pub(super) fn after_mixing(properties: &PlanProperties) -> EquivalenceProperties
 }
 
 fn properties(known: EquivalenceProperties, partitioning: Partitioning) -> Arc<PlanProperties> {
+    // What DataFusion believes to be unique may not be.
+    let known = known.with_constraints(Constraints::default());
     let properties = PlanProperties::new(
         known,
         partitioning,

@@ -1,4 +1,4 @@
-//! A join that Ballista's planner must leave as it is.
+//! A join or a union that Ballista's planner must leave as it is.
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,7 +15,8 @@ use datafusion::physical_plan::{
 use super::Plan;
 
 /// Behaves as the node inside, but cannot be recognised as it. Ballista would choose each hash
-/// join again from estimates, and so undo a choice that was made from measurements.
+/// join again from estimates, and so undo a choice that was made from measurements. And it would
+/// give branches of a union stages of their own, which our tasks do not need.
 ///
 /// It must not claim to keep its inputs' order. Ballista optimises each stage once more, and would
 /// push a sort through the unknown node onto the wrong columns.

@@ -8,8 +8,8 @@ use datafusion_proto::bytes::{physical_plan_from_bytes, physical_plan_to_bytes};
 use slackwater_catalog::{Catalog, Locations, StringLayout, TableName};
 use slackwater_config::Config;
 use slackwater_sql::{
-    Command, PlannedQuery, Planner, STACK_BYTES, SqlError, Statement, TemporaryViews, parse,
-    session_state,
+    Command, PlannedQuery, Planner, STACK_BYTES, SqlError, Statement, TemporaryViews,
+    hide_uniqueness, parse, reveal_uniqueness, session_state,
 };
 use tempfile::TempDir;
 
@@ -151,8 +151,9 @@ impl Session {
                 return collect(plan, planned.state.task_ctx()).await;
             };
             let executor = session_state(&Config::default()).task_ctx();
+            let bytes = physical_plan_to_bytes(reveal_uniqueness(plan)?)?;
             collect(
-                physical_plan_from_bytes(&physical_plan_to_bytes(plan)?, &executor)?,
+                hide_uniqueness(physical_plan_from_bytes(&bytes, &executor)?)?,
                 executor,
             )
             .await

@@ -164,3 +164,35 @@ async fn a_long_range_is_split_without_gaps() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_column_that_was_a_grouping_key_is_not_taken_for_unique() {
+    let server = on_executors(&[]).await;
+    let mut client = server.connect().await;
+    let keys = "(SELECT id % 2 AS k FROM range(4) GROUP BY 1) a";
+    let pairs = format!(
+        "SELECT k, b.id AS s, count(*) AS c FROM {keys} JOIN range(3) b ON k <= b.id GROUP BY k, b.id"
+    );
+    let counted = "SELECT count(*) AS c, 9 - id % 3 AS s FROM range(6) GROUP BY 2";
+    for inline in ["-1", "1m"] {
+        client
+            .run(&format!("SET slackwater.inline.maxBytes={inline}"))
+            .await;
+        for (sql, expected) in [
+            (
+                format!("SELECT k, s FROM ({pairs}) ORDER BY k, s DESC"),
+                "0|2 0|1 0|0 1|2 1|1",
+            ),
+            (
+                format!("SELECT k, sum(c) FROM ({pairs}) GROUP BY k, s ORDER BY k"),
+                "0|1 0|1 0|1 1|1 1|1",
+            ),
+            (
+                format!("SELECT c, s, rank() OVER (ORDER BY c) FROM ({counted}) ORDER BY c, s"),
+                "2|7|1 2|8|1 2|9|1",
+            ),
+        ] {
+            assert_eq!(client.run(&sql).await.join(" "), expected, "{sql}");
+        }
+    }
+}

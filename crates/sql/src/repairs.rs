@@ -1,0 +1,92 @@
+//! Two ways in which DataFusion's physical rules spoil a valid plan, and their remedies.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::config::ConfigOptions;
+use datafusion::error::Result;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::aggregates::AggregateExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::{
+    ExecutionPlan, ExecutionPlanProperties, replace_children_if_necessary,
+};
+
+pub(crate) type Plan = Arc<dyn ExecutionPlan>;
+pub(crate) type Rule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
+
+pub(crate) fn with_repairs(mut rules: Vec<Rule>) -> Vec<Rule> {
+    let check = rules
+        .iter()
+        .position(|rule| rule.name() == "SanityCheckPlan")
+        .unwrap_or(rules.len());
+    let repairs = [
+        rule_of("restore_sorts", restore_sorts),
+        rule_of("drop_unusable_limits", drop_unusable_limits),
+    ];
+    rules.splice(check..check, repairs);
+    rules
+}
+
+/// A sort that moves below a join leaves out the keys that are constant there. The join does not
+/// pass on that they are, and a window above it then lacks the order that it needs.
+fn restore_sorts(plan: Plan) -> Result<Plan> {
+    let restored = plan.transform_up(|node| {
+        let (Some(Some(required)), [input]) =
+            (node.required_input_ordering().pop(), &node.children()[..])
+        else {
+            return Ok(Transformed::no(node));
+        };
+        let required = required.into_single();
+        if input
+            .equivalence_properties()
+            .ordering_satisfy_requirement(required.clone())?
+        {
+            return Ok(Transformed::no(node));
+        }
+        let sort =
+            SortExec::new(required.into(), Arc::clone(input)).with_preserve_partitioning(true);
+        replace_children_if_necessary(node, vec![Arc::new(sort)]).map(Transformed::yes)
+    })?;
+    Ok(restored.data)
+}
+
+/// DISTINCT is told that it may stop early before sorts are placed. Over sorted input it then fails.
+fn drop_unusable_limits(plan: Plan) -> Result<Plan> {
+    let dropped = plan.transform_up(|node| match node.downcast_ref::<AggregateExec>() {
+        Some(aggregate)
+            if aggregate
+                .limit_options()
+                .is_some_and(|limit| limit.descending().is_none())
+                && aggregate.aggr_expr().is_empty()
+                && !aggregate.is_unordered_unfiltered_group_by_distinct() =>
+        {
+            Ok(Transformed::yes(
+                Arc::new(aggregate.with_new_limit_options(None)) as Plan,
+            ))
+        }
+        _ => Ok(Transformed::no(node)),
+    })?;
+    Ok(dropped.data)
+}
+
+pub(crate) fn rule_of(name: &'static str, step: fn(Plan) -> Result<Plan>) -> Rule {
+    Arc::new(Step(name, step))
+}
+
+#[derive(Debug)]
+struct Step(&'static str, fn(Plan) -> Result<Plan>);
+
+impl PhysicalOptimizerRule for Step {
+    fn optimize(&self, plan: Plan, _: &ConfigOptions) -> Result<Plan> {
+        self.1(plan)
+    }
+
+    fn name(&self) -> &str {
+        self.0
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
