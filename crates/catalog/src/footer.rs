@@ -1,5 +1,6 @@
 //! What a Parquet file's footer says about its columns, remembered between queries.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use datafusion::execution::cache::default_cache::DefaultCache;
 use datafusion::execution::cache::{Cache, CacheValue};
 use datafusion::parquet::arrow::parquet_to_arrow_schema;
 use datafusion::parquet::basic::Type as PhysicalType;
-use datafusion::parquet::file::metadata::ParquetMetaDataReader;
+use datafusion::parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaDataReader};
 use object_store::ObjectMeta;
 use object_store::path::Path;
 
@@ -29,6 +30,8 @@ pub struct Footer {
     file: ObjectMeta,
     schema: SchemaRef,
     statistics: Arc<Statistics>,
+    /// Writers before parquet-mr 1.10 ordered bytes as signed, so their bounds can exclude values.
+    pub misordered: bool,
 }
 
 impl Footers {
@@ -66,7 +69,28 @@ impl Footer {
             header.schema_descr(),
             header.key_value_metadata(),
         )?);
-        let statistics = DFParquetMetadata::statistics_from_parquet_metadata(&metadata, &schema)?;
+        let mut statistics =
+            DFParquetMetadata::statistics_from_parquet_metadata(&metadata, &schema)?;
+        let chunks = || {
+            metadata
+                .row_groups()
+                .iter()
+                .flat_map(|group| group.columns())
+        };
+        // DataFusion gives the bounds of the row groups that have any as those of the file.
+        let unbounded: HashSet<_> = chunks()
+            .filter(|chunk| is_misordered(chunk) || lacks_bounds(chunk))
+            .filter_map(|chunk| chunk.column_path().parts().first())
+            .collect();
+        for (field, column) in schema
+            .fields()
+            .iter()
+            .zip(&mut statistics.column_statistics)
+        {
+            if unbounded.contains(field.name()) {
+                (column.min_value, column.max_value) = (Precision::Absent, Precision::Absent);
+            }
+        }
         let mut leaves = header
             .schema_descr()
             .columns()
@@ -81,6 +105,7 @@ impl Footer {
             file: file.meta.clone(),
             schema: Arc::new(Schema::new(fields)),
             statistics: Arc::new(statistics),
+            misordered: chunks().any(is_misordered),
         })
     }
 
@@ -201,4 +226,20 @@ fn can_read(stored: &DataType, wanted: &DataType) -> bool {
         }),
         _ => stored == wanted,
     }
+}
+
+fn is_misordered(chunk: &ColumnChunkMetaData) -> bool {
+    matches!(
+        chunk.column_type(),
+        PhysicalType::BYTE_ARRAY | PhysicalType::FIXED_LEN_BYTE_ARRAY
+    ) && chunk
+        .statistics()
+        .is_some_and(|known| known.is_min_max_deprecated() && known.min_bytes_opt().is_some())
+}
+
+fn lacks_bounds(chunk: &ColumnChunkMetaData) -> bool {
+    chunk.statistics().is_none_or(|known| {
+        let all_null = known.null_count_opt() == Some(chunk.num_values() as u64);
+        !all_null && (known.min_bytes_opt().is_none() || known.max_bytes_opt().is_none())
+    })
 }

@@ -63,7 +63,7 @@ pub fn discover(files: &[DataFile]) -> Vec<Column> {
 /// Keeps the files that belong to a table partitioned by `columns`.
 pub fn retain_members(files: &mut Vec<DataFile>, columns: &[Column]) -> Result<()> {
     // Spark reads a partitioned table's partitions only, never a file beside them.
-    files.retain(|file| file.partition.len() >= columns.len());
+    files.retain(|file| columns.is_empty() || !file.partition.is_empty());
     let fits = |file: &&DataFile| {
         file.partition.len() == columns.len()
             && file

@@ -63,8 +63,16 @@ pub struct ParquetTable {
     estimate: OnceLock<Option<Statistics>>,
 }
 
-/// The files that spell the stored columns' names in one way.
-type Spellings = BTreeMap<Vec<String>, Vec<PartitionedFile>>;
+/// The files that can be read in one way.
+type Spellings = BTreeMap<Spelling, Vec<PartitionedFile>>;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Spelling {
+    /// Of the stored columns.
+    names: Vec<String>,
+    /// The bounds of their row groups cannot be trusted.
+    misordered: bool,
+}
 
 impl ParquetTable {
     pub fn new(
@@ -183,7 +191,13 @@ impl ParquetTable {
             let described = PartitionedFile::new_from_meta(file.meta.clone())
                 .with_partition_values(values.collect::<Result<_>>()?)
                 .with_statistics(Arc::new(statistics));
-            spellings.entry(names).or_default().push(described);
+            spellings
+                .entry(Spelling {
+                    names,
+                    misordered: footer.misordered,
+                })
+                .or_default()
+                .push(described);
         }
         Ok(spellings)
     }
@@ -219,11 +233,12 @@ impl ParquetTable {
     async fn scan_files(
         &self,
         state: &dyn Session,
-        (names, files): (Vec<String>, Vec<PartitionedFile>),
+        (Spelling { names, misordered }, files): (Spelling, Vec<PartitionedFile>),
         projection: &[usize],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let mut options = state.default_table_options().parquet;
+        options.global.pruning = !misordered;
         options.global.coerce_int96 = Some("us".into());
         options.global.coerce_int96_tz = Some("UTC".into());
         let format = ParquetFormat::new().with_options(options);

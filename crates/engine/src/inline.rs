@@ -15,6 +15,7 @@ use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
 use datafusion::physical_plan::execute_stream;
 use futures::TryStreamExt;
 use slackwater_config::{Config, keys};
+use slackwater_sql::can_balloon;
 
 use crate::blocks::bytes_of;
 use crate::guard::{Check, guarded};
@@ -29,19 +30,6 @@ const LARGEST_BATCH: usize = 16 << 20;
 const TIME: Duration = Duration::from_millis(if cfg!(debug_assertions) { 2000 } else { 250 });
 /// How many copies of its input's values one operator may make, before a guard sees them.
 const MOST_COPIES: usize = 16;
-
-/// Parts of the names of functions whose result can be of any size, whatever their arguments' sizes.
-const GROWING: [&str; 9] = [
-    "repeat",
-    "pad",
-    "space",
-    "sequence",
-    "series",
-    "replace",
-    "format_string",
-    "array_join",
-    "array_insert",
-];
 
 pub(crate) struct Inline {
     runtime: Arc<RuntimeEnv>,
@@ -129,9 +117,7 @@ fn may_balloon(plan: &LogicalPlan) -> Result<bool> {
         node.apply_expressions(|expression| {
             expression.apply(|part| {
                 match part {
-                    Expr::ScalarFunction(call) => {
-                        balloons |= GROWING.iter().any(|name| call.name().contains(name))
-                    }
+                    call if can_balloon(call) => balloons = true,
                     Expr::Column(column) if is_of_variable_size(part, node) => {
                         *copies.entry(column.clone()).or_insert(0) += 1
                     }

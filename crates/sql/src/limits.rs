@@ -1,5 +1,9 @@
 //! What keeps any statement from exhausting the stack or the memory of the server.
 
+use std::cell::Cell;
+
+use datafusion::arrow::datatypes::DataType;
+
 use crate::SqlError;
 
 /// The stack that a thread needs to parse, plan or run any statement within these limits.
@@ -72,4 +76,52 @@ fn check_size(bytes: usize, limit: usize, what: &str) -> Result<(), SqlError> {
 /// Whether an error is ours rather than Spark's, so that no `try_` function may turn it into NULL.
 pub(crate) fn is_limit(error: &SqlError) -> bool {
     matches!(error.class(), "VALUE_TOO_LARGE" | "UNSUPPORTED_FEATURE")
+}
+
+const MAX_FIELDS: usize = 10_000;
+
+/// The fields of a type, nested ones included. Types share their parts, so a short statement can
+/// describe billions.
+pub(crate) fn count_fields(data_type: &DataType) -> Result<usize, SqlError> {
+    let (mut pending, mut count) = (vec![data_type], 0);
+    while let Some(next) = pending.pop() {
+        match next {
+            DataType::Struct(fields) => {
+                pending.extend(fields.iter().map(|field| field.data_type()))
+            }
+            DataType::List(item) | DataType::Map(item, _) => pending.push(item.data_type()),
+            _ => {}
+        }
+        count += 1;
+        if count > MAX_FIELDS {
+            return Err(too_complex("fields in one type", MAX_FIELDS));
+        }
+    }
+    Ok(count)
+}
+
+thread_local! {
+    static FOLDABLE_BYTES: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+/// Runs DataFusion's optimiser with a limit on the constants that it computes. Past the limit it
+/// leaves calls as they are.
+pub fn with_limited_folding<T>(optimize: impl FnOnce() -> T) -> T {
+    struct Lift;
+    impl Drop for Lift {
+        fn drop(&mut self) {
+            FOLDABLE_BYTES.set(None);
+        }
+    }
+    FOLDABLE_BYTES.set(Some(MAX_CONSTANT_BYTES));
+    let _lift = Lift;
+    optimize()
+}
+
+pub(crate) fn charge_folding(bytes: usize) -> Result<(), SqlError> {
+    FOLDABLE_BYTES.set(FOLDABLE_BYTES.get().map(|left| left.saturating_sub(bytes)));
+    match FOLDABLE_BYTES.get() {
+        Some(0) => Err(too_complex("bytes of constants", MAX_CONSTANT_BYTES)),
+        _ => Ok(()),
+    }
 }

@@ -1,10 +1,14 @@
-//! Two ways in which DataFusion's physical rules spoil a valid plan, and their remedies.
+//! Ways in which DataFusion's physical rules spoil a plan, and their remedies.
 
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::config::ConfigOptions;
+use datafusion::datasource::physical_plan::{FileScanConfigBuilder, FileSource, ParquetSource};
+use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result;
+use datafusion::physical_expr::expressions::Column;
+use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::aggregates::AggregateExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
@@ -23,6 +27,7 @@ pub(crate) fn with_repairs(mut rules: Vec<Rule>) -> Vec<Rule> {
     let repairs = [
         rule_of("restore_sorts", restore_sorts),
         rule_of("drop_unusable_limits", drop_unusable_limits),
+        rule_of("keep_nan", keep_nan),
     ];
     rules.splice(check..check, repairs);
     rules
@@ -68,6 +73,41 @@ fn drop_unusable_limits(plan: Plan) -> Result<Plan> {
         _ => Ok(Transformed::no(node)),
     })?;
     Ok(dropped.data)
+}
+
+/// Parquet leaves NaN out of its bounds, while to Spark it is the largest value. So a filter on a
+/// float cannot skip row groups or pages.
+fn keep_nan(plan: Plan) -> Result<Plan> {
+    let kept = plan.transform_up(|node| {
+        let scan = node.downcast_ref::<DataSourceExec>();
+        let Some((files, source)) =
+            scan.and_then(DataSourceExec::downcast_to_file_source::<ParquetSource>)
+        else {
+            return Ok(Transformed::no(node));
+        };
+        let schema = source.table_schema().table_schema();
+        let is_float = |column: &Column| {
+            schema
+                .field_with_name(column.name())
+                .is_ok_and(|field| field.data_type().is_floating())
+        };
+        if !source
+            .filter()
+            .is_some_and(|filter| collect_columns(&filter).iter().any(is_float))
+        {
+            return Ok(Transformed::no(node));
+        }
+        let mut options = source.table_parquet_options().clone();
+        (options.global.pruning, options.global.enable_page_index) = (false, false);
+        let source = Arc::new(source.clone().with_table_parquet_options(options));
+        let files = FileScanConfigBuilder::from(files.clone())
+            .with_source(source)
+            .build();
+        Ok(Transformed::yes(
+            DataSourceExec::from_data_source(files) as Plan
+        ))
+    })?;
+    Ok(kept.data)
 }
 
 pub(crate) fn rule_of(name: &'static str, step: fn(Plan) -> Result<Plan>) -> Rule {

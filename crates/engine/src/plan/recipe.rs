@@ -10,6 +10,7 @@ use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::Optimizer;
 use slackwater_config::{Config, keys};
+use slackwater_sql::with_limited_folding;
 
 use super::Plan;
 use super::checkpoint::with_checkpoints;
@@ -65,7 +66,7 @@ impl Prepared {
             with_ballista_optimizer_rules(state.optimizers()),
             watcher,
         ));
-        let optimized = optimizer.optimize(analyzed, &state, |_, _| {})?;
+        let optimized = with_limited_folding(|| optimizer.optimize(analyzed, &state, |_, _| {}))?;
         let (plan, scanned) = scans::list(optimized, &state).await?;
         Ok(Self {
             state,

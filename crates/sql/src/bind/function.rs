@@ -1,7 +1,6 @@
 //! Scalar functions and operators by name. What is not named here or in the registry does not exist.
 
 use datafusion::arrow::datatypes::DataType::*;
-
 use datafusion::functions::unicode::substr;
 use datafusion::logical_expr::{Operator, cast, lit};
 use slackwater_catalog::types;
@@ -38,6 +37,10 @@ const RULES: &[(&str, Rule)] = &[
     }),
     ("between", |b, name, args| {
         let [x, low, high] = exactly(name, args)?;
+        if x.expr.is_volatile() {
+            let args = b.unify(name, vec![x, low, high])?;
+            return b.kernel("between_once", args, Boolean);
+        }
         let bounds = vec![
             b.compare(x.clone(), Operator::GtEq, low)?,
             b.compare(x, Operator::LtEq, high)?,
@@ -378,7 +381,7 @@ fn substring(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value>
 }
 
 /// A width in the format decides the result's size, so it must be known to be small.
-fn format_string(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
+fn format_string(binder: &mut Binder, name: &str, mut args: Vec<Value>) -> Result<Value> {
     let format = args
         .first()
         .ok_or_else(|| wrong_count(name, 0))?
@@ -395,6 +398,10 @@ fn format_string(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Va
         return Err(SqlError::unsupported(format!(
             "A width above 999 in `{name}`"
         )));
+    }
+    // Many copies of a large argument must not be made in the server.
+    if format.matches('%').count() > 4 && args.len() > 1 {
+        args[1] = binder.unfoldable(args[1].clone())?;
     }
     binder.registered(name, args)
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion::common::tree_node::TreeNode;
 use datafusion::functions_nested::array_transform::array_transform_higher_order_function;
 use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::expr::{HigherOrderFunction, Lambda, LambdaVariable};
@@ -128,7 +129,7 @@ impl Binder<'_> {
         let body =
             parameters(self, item).and_then(|arguments| self.lambda_body(lambda, arguments))?;
         let args = vec![
-            self.per_row(array)?,
+            self.looped_over(array, &body)?,
             Expr::Lambda(Lambda::new(vec![variable], body.expr)),
         ];
         let call = Expr::HigherOrderFunction(HigherOrderFunction::new(
@@ -161,7 +162,7 @@ impl Binder<'_> {
             return Err(mismatch(name, [&array, &start, &body]));
         }
         let args = vec![
-            self.per_row(array)?,
+            self.looped_over(array, &body)?,
             self.per_row(start.clone())?,
             Expr::Lambda(Lambda::new(vec![total_name, item_name], body.expr)),
         ];
@@ -171,6 +172,17 @@ impl Binder<'_> {
                 args,
             ))),
         )
+    }
+
+    /// Loops within loops multiply, so they must not be computed as constants in the server.
+    fn looped_over(&mut self, array: Value, body: &Value) -> Result<Expr> {
+        if body
+            .expr
+            .exists(|part| Ok(matches!(part, Expr::HigherOrderFunction(_))))?
+        {
+            return Ok(self.unfoldable(array)?.expr);
+        }
+        self.per_row(array)
     }
 
     fn lambda_body(&mut self, lambda: &ast::Expr, arguments: Vec<Value>) -> Result<Value> {

@@ -259,6 +259,10 @@ impl Binder<'_> {
 
     pub(super) fn coalesce(&mut self, function: &str, args: Vec<Value>) -> Result<Value> {
         let mut args = self.unify(function, args)?;
+        if let Some(volatile) = args.iter().find(|arg| arg.expr.is_volatile()) {
+            let returns = volatile.data_type.clone();
+            return self.kernel("coalesce_once", args, returns);
+        }
         let last = args.pop().ok_or_else(|| wrong_count(function, 0))?;
         if args.is_empty() {
             return Ok(last);

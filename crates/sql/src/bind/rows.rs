@@ -119,8 +119,13 @@ impl Binder<'_> {
         {
             return Ok(value.expr);
         }
+        Ok(self.unfoldable(value)?.expr)
+    }
+
+    /// The same value, which no call on it can be computed from in planning.
+    pub(super) fn unfoldable(&mut self, value: Value) -> Result<Value> {
         let returns = value.data_type.clone();
-        Ok(self.kernel("broadcast", [value], returns)?.expr)
+        self.kernel("broadcast", [value], returns)
     }
 
     pub(super) fn all_per_row(&mut self, values: Vec<Value>) -> Result<Vec<Expr>> {

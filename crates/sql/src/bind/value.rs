@@ -14,7 +14,7 @@ use super::Binder;
 use crate::SqlError;
 use crate::error::{Result, fail};
 use crate::functions::{FUNCTIONS, interval};
-use crate::limits::is_limit;
+use crate::limits::{count_fields, is_limit};
 use crate::syntax::ast::Span;
 
 #[derive(Clone, Debug)]
@@ -144,6 +144,7 @@ impl Binder<'_> {
         let Some(function) = FUNCTIONS.get(name) else {
             fail!("INTERNAL_ERROR", "There is no kernel `{name}`.")
         };
+        count_fields(&returns)?;
         let ending = [
             lit(self.context.mode.to_string()),
             Value::null(&returns)?.expr,

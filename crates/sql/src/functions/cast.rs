@@ -20,6 +20,21 @@ pub const KERNELS: &[Kernel] = &[
     }),
     // Copies a large constant into each row, under the limit on a batch's size.
     total("broadcast", "", |a, _| ok(&a[0])).volatile(),
+    // As CASE and AND, these two would draw a random argument twice.
+    total("coalesce_once", "", |a, _| {
+        Ok(a.iter()
+            .find(|value| !value.is_null())
+            .cloned()
+            .unwrap_or(Datum::Null))
+    }),
+    total("between_once", "", |a, _| {
+        let at_most =
+            |low: &Datum, high: &Datum| (!low.is_null() && !high.is_null()).then(|| low <= high);
+        match (at_most(&a[1], &a[0]), at_most(&a[0], &a[2])) {
+            (Some(false), _) | (_, Some(false)) => ok(false),
+            (low, high) => ok(low.and(high)),
+        }
+    }),
     total("raise_error", "string -> void", |a, _| {
         fail!("USER_RAISED_EXCEPTION", "{}", a[0].text())
     })

@@ -11,6 +11,7 @@ use super::json_value::Json;
 use super::kernel::{Env, Kernel, ok, strict};
 use super::{cast, text};
 use crate::error::Result;
+use crate::limits::{check_batch_size, check_value_size, count_fields};
 
 pub const KERNELS: &[Kernel] = &[
     strict("get_json_object", "string string -> string", |a, _| {
@@ -38,15 +39,42 @@ pub const KERNELS: &[Kernel] = &[
     }),
     strict("read_json", "", from_json),
     strict("to_json", "nested -> string", |a, env| {
+        check_value_size(name_bytes(&a[0], &env.types[0]))?;
         ok(write(&a[0], &env.types[0], env)?.to_string())
     }),
 ];
+
+/// The bytes of field names in a value's JSON, which the value itself does not hold.
+fn name_bytes(value: &Datum, data_type: &DataType) -> usize {
+    match data_type {
+        DataType::Struct(fields) => value
+            .list()
+            .iter()
+            .zip(fields)
+            .map(|(value, field)| field.name().len() + name_bytes(value, field.data_type()))
+            .sum(),
+        DataType::List(item) | DataType::Map(item, _) => value
+            .list()
+            .iter()
+            .map(|value| name_bytes(value, item.data_type()))
+            .sum(),
+        _ => 0,
+    }
+}
 
 fn parse(a: &[Datum]) -> Option<Json> {
     Json::parse(a[0].text())
 }
 
 fn from_json<'a>(a: &[Datum<'a>], env: &Env) -> Result<Datum<'a>> {
+    // Each object, however empty, becomes a whole struct.
+    check_batch_size(
+        a[0].text()
+            .matches('{')
+            .count()
+            .saturating_mul(count_fields(&env.returns)?)
+            .saturating_mul(size_of::<Datum>()),
+    )?;
     let json = match (parse(a), &env.returns) {
         (Some(object @ Json::Object(_)), DataType::List(item))
             if matches!(item.data_type(), DataType::Struct(_)) =>
@@ -101,11 +129,10 @@ fn read<'a>(json: &Json, to: &DataType, env: &Env) -> Option<Datum<'a>> {
         (Json::Number(digits), DataType::Timestamp(_, Some(_))) => {
             digits.parse::<i64>().ok()?.checked_mul(1_000_000)?.into()
         }
-        (Json::Number(digits), _)
-            if to.is_numeric() && !(to.is_integer() && digits.contains('.')) =>
-        {
+        (Json::Fraction(digits), _) if to.is_numeric() && !to.is_integer() => {
             cast::parse(digits, to, env)?
         }
+        (Json::Number(digits), _) if to.is_numeric() => cast::parse(digits, to, env)?,
         (
             Json::String(text),
             DataType::Date32 | DataType::Timestamp(..) | DataType::Decimal128(..),

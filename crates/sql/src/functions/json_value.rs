@@ -2,17 +2,22 @@
 
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
 
 use super::text;
+
+const MAX_DEPTH: usize = 128;
 
 #[derive(Clone, Default)]
 pub enum Json {
     #[default]
     Null,
     Bool(bool),
-    /// As Java writes it.
+    /// Shown as it stands.
     Number(String),
+    /// As it was read, with every digit. It is shown as Java shows a double.
+    Fraction(String),
     String(String),
     Array(Vec<Json>),
     Object(Vec<(String, Json)>),
@@ -21,9 +26,43 @@ pub enum Json {
 impl Json {
     /// The first value in the text. Spark also takes strings in single quotes.
     pub fn parse(text: &str) -> Option<Self> {
-        let first =
-            |text: &str| Self::deserialize(&mut serde_json::Deserializer::from_str(text)).ok();
+        let first = |text: &str| {
+            Self::of(
+                <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()?,
+                MAX_DEPTH,
+            )
+        };
         first(text).or_else(|| text.contains('\'').then(|| first(&double_quoted(text)))?)
+    }
+
+    /// Works on the text, because serde would round a number to 17 digits.
+    fn of(raw: &RawValue, depth: usize) -> Option<Self> {
+        let (text, depth) = (raw.get(), depth.checked_sub(1)?);
+        Some(match text.as_bytes().first()? {
+            b'n' => Self::Null,
+            b't' | b'f' => Self::Bool(text == "true"),
+            b'"' => Self::String(serde_json::from_str(text).ok()?),
+            b'[' => {
+                let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+                Self::Array(
+                    items
+                        .into_iter()
+                        .map(|item| Self::of(item, depth))
+                        .collect::<Option<_>>()?,
+                )
+            }
+            b'{' => {
+                let Members(members) = serde_json::from_str(text).ok()?;
+                Self::Object(
+                    members
+                        .into_iter()
+                        .map(|(key, value)| Some((key, Self::of(value, depth)?)))
+                        .collect::<Option<_>>()?,
+                )
+            }
+            _ if text.contains(['.', 'e', 'E']) => Self::Fraction(text.to_owned()),
+            _ => Self::Number(text.to_owned()),
+        })
     }
 
     pub fn items(&self) -> Option<&[Self]> {
@@ -67,6 +106,9 @@ impl fmt::Display for Json {
             Self::Null => f.write_str("null"),
             Self::Bool(truth) => write!(f, "{truth}"),
             Self::Number(digits) => f.write_str(digits),
+            Self::Fraction(digits) => {
+                f.write_str(&text::float(digits.parse::<f64>().unwrap_or(f64::NAN)))
+            }
             Self::String(text) => f.write_str(&quoted(text)),
             Self::Array(items) => write!(
                 f,
@@ -88,55 +130,27 @@ impl fmt::Display for Json {
     }
 }
 
-impl<'de> Deserialize<'de> for Json {
+/// An object's members, in order and still as text.
+struct Members<'a>(Vec<(String, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for Members<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Builder)
+        deserializer.deserialize_map(Members(Vec::new()))
     }
 }
 
-struct Builder;
-
-impl<'de> Visitor<'de> for Builder {
-    type Value = Json;
+impl<'de> Visitor<'de> for Members<'de> {
+    type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("JSON")
+        f.write_str("an object")
     }
 
-    fn visit_unit<E>(self) -> Result<Json, E> {
-        Ok(Json::Null)
-    }
-
-    fn visit_bool<E>(self, truth: bool) -> Result<Json, E> {
-        Ok(Json::Bool(truth))
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Json, E> {
-        Ok(Json::Number(number.to_string()))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Json, E> {
-        Ok(Json::Number(number.to_string()))
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Json, E> {
-        Ok(Json::Number(text::float(number)))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Json, E> {
-        Ok(Json::String(text.into()))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Json, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose())
-            .collect::<Result<_, _>>()
-            .map(Json::Array)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Json, A::Error> {
-        std::iter::from_fn(|| members.next_entry().transpose())
-            .collect::<Result<_, _>>()
-            .map(Json::Object)
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some(member) = members.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
     }
 }
 

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use datafusion::arrow::array::timezone::Tz;
-use datafusion::arrow::array::{ArrayRef, Datum as Operand, Scalar};
+use datafusion::arrow::array::{ArrayData, ArrayRef, Datum as Operand, Scalar};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{ScalarValue, internal_err};
 use datafusion::error::Result as DataFusionResult;
@@ -22,7 +22,7 @@ use datafusion::logical_expr::{
 use super::datum::{self, Datum};
 use crate::SqlError;
 use crate::error::Result;
-use crate::limits::{check_batch_size, is_limit};
+use crate::limits::{charge_folding, check_batch_size, count_fields, is_limit};
 
 /// What overflow and bad input give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -183,12 +183,41 @@ impl Kernel {
                 Err(error) if env.tolerant && !is_limit(&error) => Datum::Null,
                 result => result?,
             };
-            bytes += result.size();
+            bytes += result.size() + room_of_nulls(&result, &env.returns)?;
             check_batch_size(bytes)?;
             results.push(result);
         }
         datum::build(&results.iter().collect::<Vec<_>>(), &env.returns)
     }
+}
+
+/// A NULL struct is one small value here, but in a batch it takes room in each of its fields.
+fn room_of_nulls(value: &Datum, data_type: &DataType) -> Result<usize> {
+    match data_type {
+        DataType::Struct(_) if value.is_null() => Ok(8 * count_fields(data_type)?),
+        DataType::Struct(fields) => value
+            .list()
+            .iter()
+            .zip(fields)
+            .map(|(value, field)| room_of_nulls(value, field.data_type()))
+            .sum(),
+        DataType::List(item) | DataType::Map(item, _) if item.data_type().is_nested() => {
+            value.list().iter().try_fold(0, |sum, value| {
+                check_batch_size(sum)?;
+                Ok(sum + room_of_nulls(value, item.data_type())?)
+            })
+        }
+        _ => Ok(0),
+    }
+}
+
+/// DataFusion prints a constant to name it, and with it the field names of every struct inside.
+fn printed_names(data: &ArrayData) -> usize {
+    let names = match data.data_type() {
+        DataType::Struct(fields) => fields.iter().map(|field| field.name().len()).sum(),
+        _ => 0,
+    };
+    names * data.len() + data.child_data().iter().map(printed_names).sum::<usize>()
 }
 
 struct Udf {
@@ -236,8 +265,11 @@ impl ScalarUDFImpl for Udf {
         } else {
             call.number_rows
         };
+        charge_folding(0)?;
         let array = self.kernel.run(args, rows, &env)?;
+        charge_folding(array.get_buffer_memory_size())?;
         if is_constant && rows == 1 {
+            check_batch_size(printed_names(&array.to_data()))?;
             check_batch_size(
                 array
                     .get_buffer_memory_size()

@@ -24,10 +24,10 @@ mod sum;
 mod summary;
 pub mod text;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
-use datafusion::logical_expr::ScalarUDF;
+use datafusion::logical_expr::{Expr, ScalarUDF};
 
 pub use fold::FOLD;
 pub use kernel::{Failure, Mode};
@@ -131,3 +131,41 @@ pub static FUNCTIONS: LazyLock<HashMap<&'static str, Function>> = LazyLock::new(
     }
     functions
 });
+
+/// Functions whose result can be many times the size of their arguments.
+const BALLOONING: [&str; 19] = [
+    "array_insert",
+    "array_repeat",
+    "broadcast",
+    "format_string",
+    "join_with",
+    "lpad",
+    "read_json",
+    "regexp_extract_all",
+    "regexp_replace",
+    "repeat",
+    "replace",
+    "rpad",
+    "space",
+    "split",
+    "steps",
+    "str_to_map",
+    "to_json",
+    "zip",
+    "array_join",
+];
+
+/// Whether a call can take much memory before anything sees its result.
+pub fn can_balloon(call: &Expr) -> bool {
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        BALLOONING
+            .iter()
+            .map(|name| FUNCTIONS[name].udf.name())
+            .collect()
+    });
+    match call {
+        Expr::ScalarFunction(call) => NAMES.contains(call.name()),
+        Expr::HigherOrderFunction(_) => true,
+        _ => false,
+    }
+}

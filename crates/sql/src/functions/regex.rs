@@ -30,8 +30,13 @@ pub const KERNELS: &[Kernel] = &[
         "regexp_extract_all",
         "string string int? -> array<string>",
         |a, env| {
+            let mut bytes = 0;
             matches(&*compiled(&a[1], env)?, a[0].text())
-                .map(|found| group(&found, a))
+                .map(|found| {
+                    let item = group(&found, a)?;
+                    bytes += item.size();
+                    check_value_size(bytes).map(|()| item)
+                })
                 .collect()
         },
     ),

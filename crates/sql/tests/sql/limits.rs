@@ -130,3 +130,41 @@ fn huge_values_are_refused() {
         }
     });
 }
+
+#[test]
+fn short_statements_cannot_describe_huge_values() {
+    with_stack(|| {
+        let session = Session::new(&[]);
+        let copies = |name: &str| joined(1000, ",", |_| name.into());
+        let wide = format!("struct<{}>", joined(1000, ",", |n| format!("f{n}: bigint")));
+        for (sql, expected) in [
+            (
+                format!(
+                    "SELECT struct({}) FROM (SELECT struct({}) a FROM range(1))",
+                    copies("a"),
+                    copies("id")
+                ),
+                "STATEMENT_TOO_COMPLEX",
+            ),
+            (
+                format!(
+                    "SELECT to_json(array_repeat(named_struct('{}', 1), 100000))",
+                    "k".repeat(100_000)
+                ),
+                "VALUE_TOO_LARGE",
+            ),
+            (
+                format!(
+                    "SELECT from_json(concat('[', repeat('{{}},', 200000), '{{}}]'), 'array<{wide}>')"
+                ),
+                "VALUE_TOO_LARGE",
+            ),
+            (
+                format!("SELECT array_repeat(CAST(NULL AS {wide}), 1000000)"),
+                "VALUE_TOO_LARGE",
+            ),
+        ] {
+            assert_eq!(session.text(&sql), expected, "{sql:.80}");
+        }
+    });
+}

@@ -125,3 +125,28 @@ fn the_session_time_zone_decides_what_clocks_show() {
         "2024-03-10 12:00:00,1710003600,12,[2024-03-09 12:00:00]"
     );
 }
+
+#[test]
+fn random_arguments_are_drawn_once_and_json_numbers_keep_their_digits() {
+    let session = Session::new(&[]);
+    for (sql, expected) in [
+        (
+            "SELECT count_if(coalesce(if(rand() < 0.5, 1, NULL), 0) IS NULL) FROM range(1000)",
+            "0",
+        ),
+        (
+            "SELECT count_if(rand() BETWEEN 0.6 AND 0.4) FROM range(1000)",
+            "0",
+        ),
+        (
+            r#"SELECT from_json('{"a":12345678901234567.89}', 'a DECIMAL(20,2)').a = 12345678901234567.89"#,
+            "true",
+        ),
+        (
+            r#"SELECT length(get_json_object('{"a":123456789012345678901}', '$.a'))"#,
+            "21",
+        ),
+    ] {
+        assert_eq!(session.text(sql), expected, "{sql}");
+    }
+}

@@ -285,3 +285,24 @@ fn int96_is_a_timestamp_at_any_depth() {
         "timestamp,9999-12-31 01:02:03,timestamp,2024-01-01 00:00:00,1"
     );
 }
+
+#[test]
+fn a_file_at_another_depth_of_partitions_is_an_error() {
+    let mut session = Session::new(&[]);
+    write(&session, "t/dt=1/a.parquet", "SELECT 1 AS n");
+    write(&session, "t/dt=2/hr=0/b.parquet", "SELECT 2 AS n");
+    let created = create(&mut session, "t USING parquet LOCATION 't'");
+    assert_ne!(session.text("SELECT count(*) FROM t"), "1", "{created}");
+}
+
+#[test]
+fn bounds_skip_no_nan() {
+    let mut session = Session::new(&[]);
+    write(
+        &session,
+        "t/a.parquet",
+        "SELECT * FROM VALUES (1.0D), (double('NaN')) AS v(x)",
+    );
+    assert_eq!(create(&mut session, "t USING parquet LOCATION 't'"), "ok");
+    assert_eq!(session.text("SELECT count(*) FROM t WHERE x > 5"), "1");
+}

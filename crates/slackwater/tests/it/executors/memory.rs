@@ -120,3 +120,28 @@ async fn the_result_size_limit_counts_decoded_bytes() {
         &["spark.driver.maxResultSize"],
     );
 }
+
+#[tokio::test]
+async fn huge_constants_are_not_computed_in_the_server() {
+    let server = TestServer::start(&[]).await;
+    let mut client = server.connect().await;
+    let loops = ["a", "b", "c", "d"]
+        .iter()
+        .fold("a + b + c + d".to_owned(), |body, item| {
+            format!("transform(sequence(1, 1000), {item} -> {body})")
+        });
+    let repeats: Vec<_> = (0..100)
+        .map(|column| format!("length(repeat('a{column}', n))"))
+        .collect();
+    let before = memory_figure(server.pid(), "VmHWM");
+    for sql in [
+        format!("SELECT {loops}"),
+        format!("SELECT {} FROM (SELECT 10000000 AS n)", repeats.join(", ")),
+    ] {
+        assert_mentions(
+            client.run(&format!("EXPLAIN {sql}")).await.join("\n"),
+            &["On executors"],
+        );
+    }
+    assert!(memory_figure(server.pid(), "VmHWM") < before + (600 << 20));
+}
