@@ -1,6 +1,6 @@
 //! What a Parquet file's footer says about its columns, remembered between queries.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::sync::Arc;
 
@@ -32,7 +32,13 @@ pub struct Footer {
     statistics: Arc<Statistics>,
     /// Writers before parquet-mr 1.10 ordered bytes as signed, so their bounds can exclude values.
     pub misordered: bool,
+    pub cuts: Cuts,
 }
+
+/// The offsets, in order, at which a file's row groups start, but for the first. A scan of a byte
+/// range reads the row groups that start in it, so only these divide a file's work.
+#[derive(Clone, Debug, Default)]
+pub struct Cuts(pub Arc<[u64]>);
 
 impl Footers {
     pub fn new() -> Self {
@@ -57,7 +63,10 @@ impl CacheValue for Footer {
         let columns = self.statistics.column_statistics.iter();
         let statistics =
             columns.map(|c| size_of_val(c) + bound(&c.min_value) + bound(&c.max_value));
-        size_of::<Self>() + self.schema.fields().size() + statistics.sum::<usize>()
+        size_of::<Self>()
+            + size_of_val(&*self.cuts.0)
+            + self.schema.fields().size()
+            + statistics.sum::<usize>()
     }
 }
 
@@ -101,7 +110,19 @@ impl Footer {
             .iter()
             .map(|field| label_int96(field, &mut leaves))
             .collect();
+        let starts: BTreeSet<_> = metadata
+            .row_groups()
+            .iter()
+            .filter_map(|group| group.columns().first())
+            .map(|chunk| {
+                chunk
+                    .dictionary_page_offset()
+                    .unwrap_or(chunk.data_page_offset()) as u64
+            })
+            .filter(|start| *start < file.meta.size)
+            .collect();
         Ok(Self {
+            cuts: Cuts(starts.into_iter().skip(1).collect()),
             file: file.meta.clone(),
             schema: Arc::new(Schema::new(fields)),
             statistics: Arc::new(statistics),

@@ -17,6 +17,7 @@ pub mod types;
 
 pub use catalog::{Catalog, DEFAULT_DATABASE};
 pub use error::CatalogError;
+pub use footer::Cuts;
 pub use locations::Locations;
 pub use model::{
     Column, Database, DropBehavior, IfExists, IfMissing, NewDatabase, NewTable, NewView, Table,

@@ -190,7 +190,8 @@ impl ParquetTable {
                 .map(|values| ScalarValue::try_from_array(values, index));
             let described = PartitionedFile::new_from_meta(file.meta.clone())
                 .with_partition_values(values.collect::<Result<_>>()?)
-                .with_statistics(Arc::new(statistics));
+                .with_statistics(Arc::new(statistics))
+                .with_extension(footer.cuts.clone());
             spellings
                 .entry(Spelling {
                     names,

@@ -1,14 +1,16 @@
 //! Listing each table once, and splitting its scan into tasks.
 
+use std::collections::BTreeMap;
+
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::config::ConfigOptions;
-use datafusion::datasource::physical_plan::FileScanConfig;
+use datafusion::datasource::physical_plan::{FileGroup, FileScanConfig, FileScanConfigBuilder};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::source_as_provider;
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
 use datafusion::logical_expr::{LogicalPlan, TableScan};
+use slackwater_catalog::Cuts;
 
 use super::estimate::Estimate;
 use super::leaf::Leaf;
@@ -75,20 +77,44 @@ async fn physical(scan: &TableScan, state: &SessionState) -> Result<Plan> {
         .await
 }
 
-/// Splits each scan evenly over the slots, in pieces of at most `largest` bytes.
+/// Splits each scan evenly over the slots, in pieces of about `largest` bytes at most.
 pub(super) fn split(plan: Plan, slots: u32, largest: u64) -> Result<Plan> {
-    let mut options = ConfigOptions::new();
-    options.optimizer.repartition_file_min_size = 0;
     let split = plan.transform_up(|node| {
         let split = match files_of(&node) {
             Some(files) => {
-                node.repartitioned(tasks_for(files, slots.into(), largest) as usize, &options)?
+                let groups = divide(files, tasks_for(files, slots.into(), largest));
+                let files = FileScanConfigBuilder::from(files.clone()).with_file_groups(groups);
+                Some(DataSourceExec::from_data_source(files.build()) as Plan)
             }
             None => split_range(&node, slots)?,
         };
         Ok(split.map_or(Transformed::no(node), Transformed::yes))
     })?;
     Ok(split.data)
+}
+
+/// Gives each row group to the share of the bytes that holds its middle. A share with none is no
+/// task, so no executor is launched to read nothing.
+fn divide(scan: &FileScanConfig, shares: u64) -> Vec<FileGroup> {
+    let share_bytes = weigh(scan, 0).div_ceil(shares).max(1);
+    let mut groups = BTreeMap::<u64, FileGroup>::new();
+    let mut before = 0;
+    for file in scan.file_groups.iter().flat_map(FileGroup::iter) {
+        let size = file.object_meta.size;
+        let cuts = file.extension::<Cuts>().cloned().unwrap_or_default();
+        let edges = [&[0], &*cuts.0, &[size]].concat();
+        let pieces: Vec<_> = edges.windows(2).collect();
+        let share = |piece: &[u64]| (before + piece[0].midpoint(piece[1])) / share_bytes;
+        for run in pieces.chunk_by(|a, b| share(a) == share(b)) {
+            let (start, end) = (run[0][0], run[run.len() - 1][1]);
+            groups
+                .entry(share(run[0]))
+                .or_default()
+                .push(file.clone().with_range(start as i64, end as i64));
+        }
+        before += size;
+    }
+    groups.into_values().collect()
 }
 
 fn tasks_for(files: &FileScanConfig, slots: u64, largest: u64) -> u64 {

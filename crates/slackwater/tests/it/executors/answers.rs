@@ -1,8 +1,14 @@
 //! Answers from executors, with more tasks than slots, against those of DataFusion in one process.
 
+use std::fs::{self, File};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use indicatif::ProgressBar;
+use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterProperties;
 use slackwater_hive::Client;
 use slackwater_tpch::{Dataset, Query, Row, Scale};
 
@@ -195,4 +201,33 @@ async fn a_column_that_was_a_grouping_key_is_not_taken_for_unique() {
             assert_eq!(client.run(&sql).await.join(" "), expected, "{sql}");
         }
     }
+}
+
+#[tokio::test]
+async fn scans_are_split_between_row_groups() {
+    let server = on_executors(&[]).await;
+    let folder = server.warehouse().join("grouped");
+    fs::create_dir_all(&folder).unwrap();
+    for (rows, group) in [(0..5000, 1000), (5000..8000, 3000), (8000..12000, 2000)] {
+        let file = File::create(folder.join(format!("{}.parquet", rows.start))).unwrap();
+        let numbers = Arc::new(Int64Array::from_iter_values(rows)) as ArrayRef;
+        let batch = RecordBatch::try_from_iter([("n", numbers)]).unwrap();
+        let properties = WriterProperties::builder().set_max_row_group_row_count(Some(group));
+        let mut writer =
+            ArrowWriter::try_new(file, batch.schema(), Some(properties.build())).unwrap();
+        writer.write(&batch).unwrap();
+        writer.close().unwrap();
+    }
+    let mut client = server.connect().await;
+    client
+        .run("CREATE TABLE grouped USING parquet LOCATION 'grouped'")
+        .await;
+    let sql = "SELECT count(n + 1), sum(n) FROM grouped";
+    for size in ["128m", "64k", "20k", "1k"] {
+        let setting = format!("SET spark.sql.files.maxPartitionBytes={size}");
+        client.run(&setting).await;
+        assert_eq!(client.run(sql).await, ["12000|71994000"], "{size}");
+    }
+    let plan = client.run(&format!("EXPLAIN {sql}")).await.join("\n");
+    assert_mentions(plan, &[", 8 tasks"]);
 }
