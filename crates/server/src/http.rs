@@ -1,4 +1,4 @@
-//! The HTTP port: Thrift at `/cliservice`, and `/health`.
+//! The HTTP port: Thrift at `/cliservice`, `/health` and `/sessions`.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -19,11 +19,30 @@ pub(crate) async fn serve(listener: TcpListener, address: SocketAddr, service: A
         async move {
             match request.uri().path() {
                 "/health" => health(&service).into_response(),
+                "/sessions" if !endpoint.is_from_another_site(request.headers()) => {
+                    sessions(&service).into_response()
+                }
                 _ => endpoint.handle(peer, request).await.into_response(),
             }
         }
     })
     .await;
+}
+
+/// Oldest first. Handles are left out, since whoever has one can use the session.
+fn sessions(service: &SqlService) -> Json<Vec<Value>> {
+    let timeout = service.registry.session_idle_timeout;
+    let mut sessions = service.registry.sessions();
+    sessions.sort_by_key(|session| session.opened);
+    let rows = sessions.iter().map(|session| {
+        json!({
+            "user": session.identity.user,
+            "age_ms": session.opened.elapsed().as_millis() as u64,
+            "idle_ms": session.idle_time().as_millis() as u64,
+            "idle_timeout_ms": timeout.map(|timeout| timeout.as_millis() as u64),
+        })
+    });
+    Json(rows.collect())
 }
 
 /// Fails while the server drains, so that a load balancer sends clients elsewhere.

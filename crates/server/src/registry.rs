@@ -29,7 +29,7 @@ pub(crate) struct Registry {
     tables: Mutex<Tables>,
     max_sessions: usize,
     max_operations: usize,
-    session_idle_timeout: Option<Duration>,
+    pub session_idle_timeout: Option<Duration>,
     operation_idle_timeout: Option<Duration>,
 }
 
@@ -233,6 +233,12 @@ impl Registry {
     pub(crate) fn busy_operations(&self, lately: Duration) -> usize {
         self.operations(|operation| operation.idle_time().is_none_or(|idle| idle < lately))
             .len()
+    }
+
+    pub(crate) fn sessions(&self) -> Vec<Arc<Session>> {
+        let tables = self.tables.lock();
+        let open = tables.sessions.values();
+        open.map(|open| Arc::clone(&open.session)).collect()
     }
 
     pub(crate) fn census(&self) -> Census {

@@ -8,7 +8,7 @@ use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Body;
 use hyper::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderValue, ORIGIN};
 use hyper::http::request::Parts;
-use hyper::{Method, Request, Response, StatusCode, Uri};
+use hyper::{HeaderMap, Method, Request, Response, StatusCode, Uri};
 
 use super::dispatch::dispatch;
 use super::methods::Caller;
@@ -77,13 +77,18 @@ impl HttpEndpoint {
         }
     }
 
-    /// Keeps web pages out. A page cannot send Thrift's content type to another origin without
-    /// asking first, and one whose name was pointed at loopback still sends that name as `Host`.
-    fn admit(&self, head: &Parts) -> Result<(), Refusal> {
+    /// A web page whose name was pointed at loopback still sends that name as `Host`.
+    pub fn is_from_another_site(&self, headers: &HeaderMap) -> bool {
         let mut names = [HOST, ORIGIN]
             .into_iter()
-            .flat_map(|name| head.headers.get_all(name));
-        if is_loopback(self.listening.ip()) && !names.all(names_loopback) {
+            .flat_map(|name| headers.get_all(name));
+        is_loopback(self.listening.ip()) && !names.all(names_loopback)
+    }
+
+    /// Keeps web pages out. A page cannot send Thrift's content type to another origin without
+    /// asking first.
+    fn admit(&self, head: &Parts) -> Result<(), Refusal> {
+        if self.is_from_another_site(&head.headers) {
             let reason = "this server listens on loopback: Host and Origin must name it";
             return refuse(StatusCode::FORBIDDEN, reason);
         }

@@ -31,6 +31,7 @@ pub(crate) struct Environment {
 pub(crate) struct Session {
     pub handle: SessionHandle,
     pub identity: Identity,
+    pub opened: Instant,
     /// The session ends with this connection.
     pub connection: Option<ConnectionId>,
     /// The settings at opening, to which RESET returns.
@@ -80,6 +81,7 @@ impl Session {
         Ok(Self {
             handle: SessionHandle::random(),
             identity,
+            opened: Instant::now(),
             connection: request.connection,
             initial_config: config.clone(),
             cache,

@@ -185,11 +185,17 @@ impl TestServer {
 
     /// The body of `/health`.
     pub fn health(&self) -> serde_json::Value {
+        serde_json::from_str(&self.get("/health", "localhost")).unwrap()
+    }
+
+    /// The body of a page on the HTTP port, asked for under the name `host`.
+    pub fn get(&self, path: &str, host: &str) -> String {
         let mut stream = TcpStream::connect(self.http_address()).unwrap();
-        stream.write_all(b"GET /health HTTP/1.0\r\n\r\n").unwrap();
+        let request = format!("GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n");
+        stream.write_all(request.as_bytes()).unwrap();
         let mut reply = String::new();
         stream.read_to_string(&mut reply).unwrap();
-        serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap()
+        reply.split_once("\r\n\r\n").unwrap().1.to_owned()
     }
 
     /// Waits until each named count of `/health` is zero.

@@ -71,6 +71,19 @@ async fn an_idle_session_expires_unless_a_statement_runs() {
     let mut idle = server.connect().await;
     server.wait_for_log("closed 1 session").await;
     assert_mentions(idle.failure("SELECT 1").await, &["Invalid SessionHandle"]);
+    let listed: Vec<serde_json::Value> =
+        serde_json::from_str(&server.get("/sessions", "localhost")).unwrap();
+    let [session] = &listed[..] else {
+        panic!("{listed:?}")
+    };
+    assert!(
+        session["user"]
+            .as_str()
+            .is_some_and(|user| !user.is_empty())
+    );
+    assert!(session["age_ms"].as_u64() >= Some(2000));
+    assert_eq!(session["idle_timeout_ms"], 2000);
+    assert_mentions(server.get("/sessions", "example.com"), &["Host and Origin"]);
     busy.cancel(&operation).await.unwrap();
 }
 
