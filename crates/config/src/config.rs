@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -49,6 +50,15 @@ impl Config {
         .expect("`set` checks values, and a test checks defaults")
     }
 
+    /// The values of a key that has `NAME` in it, by the text in that place.
+    pub fn family<T>(&self, key: &Key<Option<T>>) -> BTreeMap<String, T> {
+        let members = self.entries().filter_map(|(name, entry)| {
+            let member = key.setting().member(name)?.to_owned();
+            Some((member, key.syntax.parse(&entry.value)??))
+        });
+        members.collect()
+    }
+
     pub fn origin<T>(&self, key: &Key<T>) -> Origin {
         self.entries
             .get(key.name())
@@ -70,21 +80,21 @@ impl Config {
         let (stored_as, notice) = match keys::find(name) {
             Some(setting) => {
                 admit(setting, name, value, &origin)?;
-                (setting.name, None)
+                (setting.canonical(name), None)
             }
-            None => (name, Notice::for_undeclared(name, &origin)),
+            None => (name.into(), Notice::for_undeclared(name, &origin)),
         };
         let entry = Entry {
             value: value.to_owned(),
             origin,
         };
-        Arc::make_mut(&mut self.entries).insert(stored_as.to_owned(), entry);
+        Arc::make_mut(&mut self.entries).insert(stored_as.into_owned(), entry);
         Ok(notice)
     }
 
     /// Gives a key the value that it has in `base`, or none.
     pub fn reset(&mut self, name: &str, base: &Self) {
-        let name = canonical(name);
+        let name = &*canonical(name);
         let entries = Arc::make_mut(&mut self.entries);
         match base.entries.get(name) {
             Some(entry) => entries.insert(name.to_owned(), entry.clone()),
@@ -101,9 +111,18 @@ impl Config {
         }
     }
 
+    /// The values of the declared keys whose scope is `chosen`.
+    pub fn of_scope(&self, chosen: impl Fn(Scope) -> bool) -> Self {
+        let mut entries = BTreeMap::clone(&self.entries);
+        entries.retain(|name, _| keys::find(name).is_some_and(|setting| chosen(setting.scope)));
+        Self {
+            entries: Arc::new(entries),
+        }
+    }
+
     /// What was given for a key, under any of its names.
     pub fn entry(&self, name: &str) -> Option<&Entry> {
-        self.entries.get(canonical(name))
+        self.entries.get(&*canonical(name))
     }
 
     /// Everything that was given, in the order of the keys.
@@ -124,9 +143,9 @@ impl Config {
 
     /// As [`Self::text`], for any key or alias, declared or not.
     pub fn lookup(&self, name: &str) -> Option<&str> {
-        match keys::find(name) {
-            Some(setting) => self.text(setting),
-            None => self.entries.get(name).map(|entry| entry.value.as_str()),
+        match self.entry(name) {
+            Some(entry) => Some(&entry.value),
+            None => self.text(keys::find(name)?),
         }
     }
 
@@ -165,12 +184,17 @@ impl fmt::Debug for Config {
     }
 }
 
-fn canonical(name: &str) -> &str {
-    keys::find(name).map_or(name, |setting| setting.name)
+fn canonical(name: &str) -> Cow<'_, str> {
+    keys::find(name).map_or(name.into(), |setting| setting.canonical(name))
 }
 
 fn admit(setting: &Setting, name: &str, value: &str, origin: &Origin) -> Result<(), ConfigError> {
-    if origin.is_session() && setting.scope != Scope::Session {
+    let too_late = match setting.scope {
+        Scope::Server => origin.is_session(),
+        Scope::Engine => *origin == Origin::Statement,
+        Scope::LiveEngine | Scope::Session => false,
+    };
+    if too_late {
         return Err(ConfigError::WrongScope {
             key: name.to_owned(),
             scope: setting.scope,

@@ -12,10 +12,7 @@ pub enum ConfigError {
         accepted: String,
         origin: Origin,
     },
-    #[error(
-        "{key} has {scope} scope, so a session cannot change it: set it in spark-defaults.conf or \
-         with --conf, and restart the server"
-    )]
+    #[error("{key} has {scope} scope, so {}", way_to_change(*scope))]
     WrongScope { key: String, scope: Scope },
     /// Values that are fine one by one and not together. See [`crate::Config::conflict`].
     #[error("{problem}: {values}")]
@@ -23,6 +20,19 @@ pub enum ConfigError {
     /// A file or an argument that cannot be taken apart into settings.
     #[error("{place}: {cause}")]
     Unreadable { place: String, cause: String },
+}
+
+fn way_to_change(scope: Scope) -> &'static str {
+    match scope {
+        Scope::Server => {
+            "a session cannot change it: set it in spark-defaults.conf or with --conf, and restart \
+             the server"
+        }
+        _ => {
+            "it is fixed when the engine starts: put it in the URL, and add \
+             kyuubi.engine.share.level.subdomain=NAME there for an engine of its own"
+        }
+    }
 }
 
 /// Everything that is wrong with a configuration, one error to a line.

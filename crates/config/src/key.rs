@@ -1,5 +1,6 @@
 //! What is known about a setting, and the macro that declares one.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use crate::syntax::{Check, Syntax};
@@ -8,8 +9,17 @@ use crate::syntax::{Check, Syntax};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     Server,
+    /// Fixed when an engine starts.
     Engine,
+    /// One value for an engine, which can change while it runs.
+    LiveEngine,
     Session,
+}
+
+impl Scope {
+    pub fn is_engine(self) -> bool {
+        matches!(self, Self::Engine | Self::LiveEngine)
+    }
 }
 
 impl fmt::Display for Scope {
@@ -17,6 +27,7 @@ impl fmt::Display for Scope {
         f.write_str(match self {
             Self::Server => "server",
             Self::Engine => "engine",
+            Self::LiveEngine => "live engine",
             Self::Session => "session",
         })
     }
@@ -37,6 +48,9 @@ pub enum Fallback {
     /// The reader of the key works it out; the text tells people how.
     Described(&'static str),
 }
+
+/// In the name of a setting, stands for any text: the setting is a family of keys.
+const WILDCARD: &str = "NAME";
 
 /// A setting without its type.
 pub struct Setting {
@@ -60,7 +74,25 @@ impl Setting {
         self.check.forms()
     }
 
-    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+    /// The text that `key` has in place of the wildcard, if it is of this family.
+    pub(crate) fn member<'a>(&self, key: &'a str) -> Option<&'a str> {
+        self.names().find_map(|name| {
+            let (before, after) = name.split_once(WILDCARD)?;
+            let member = key.strip_prefix(before)?.strip_suffix(after)?;
+            (!member.is_empty()).then_some(member)
+        })
+    }
+
+    /// `key`, which is one of this setting's, under the setting's first name.
+    pub(crate) fn canonical(&self, key: &str) -> Cow<'static, str> {
+        match self.member(key) {
+            Some(member) => self.name.replacen(WILDCARD, member, 1).into(),
+            None => self.name.into(),
+        }
+    }
+
+    /// The first name, and then the aliases.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         std::iter::once(self.name).chain(self.aliases.iter().copied())
     }
 }

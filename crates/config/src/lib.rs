@@ -19,7 +19,7 @@ mod syntax;
 pub use config::{Config, Entry};
 pub use error::{ConfigError, Problems};
 pub use key::{Fallback, Key, Scope, SetBy, Setting};
-pub use keys::{AllocationPolicy, Authentication};
+pub use keys::{AllocationPolicy, Authentication, SchedulerMode, ShareLevel};
 pub use load::{Defaults, Loaded, Sources};
 pub use notice::Notice;
 pub use origin::Origin;

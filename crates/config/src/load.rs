@@ -205,7 +205,7 @@ fn apply(defaults: &mut Defaults, property: &Property) -> Result<Option<Notice>,
         let doubt = doubt(&defaults.config, property);
         return Ok(defaults.config.set(name, value, origin.clone())?.or(doubt));
     };
-    if keys::find(key).is_some_and(|setting| setting.scope != Scope::Session) {
+    if keys::find(key).is_some_and(|setting| setting.scope == Scope::Server) {
         return Ok(Some(Notice::not_per_user(name, origin)));
     }
     defaults

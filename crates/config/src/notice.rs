@@ -54,7 +54,7 @@ impl Notice {
     }
 
     pub(crate) fn not_per_user(key: &str, origin: &Origin) -> Self {
-        let advice = "all users share one server and one engine; set it without the user's name";
+        let advice = "all users share one server; set it without the user's name";
         Self::new(key, origin, Reason::Inert(Inert::Because(advice)))
     }
 

@@ -10,6 +10,8 @@ use slackwater_hive::OpenSession;
 #[derive(Clone, Debug)]
 pub(crate) struct Identity {
     pub user: String,
+    /// The primary group comes first.
+    pub groups: Vec<String>,
     pub is_administrator: bool,
 }
 
@@ -37,6 +39,7 @@ impl Authenticator {
                 let user = request.user.as_deref().filter(|user| !user.is_empty());
                 Identity {
                     user: user.unwrap_or("anonymous").to_owned(),
+                    groups: Vec::new(),
                     is_administrator: true,
                 }
             }

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use slackwater_catalog::{Catalog, Locations};
-use slackwater_config::{Config, Location, keys};
-use slackwater_engine::{Engine, EngineOptions};
+use slackwater_config::{Config, Defaults, Location, keys};
+use slackwater_engine::{Engine, EngineOptions, EngineStatus};
+use slackwater_hive::OpenSession;
+use tokio::sync::watch;
 
 use crate::ServerOptions;
+use crate::access::Identity;
 use crate::cache::Cache;
 use crate::data_dir::DataDir;
 use crate::session::Session;
@@ -16,7 +19,8 @@ use crate::session::Session;
 pub(crate) struct Backend {
     pub catalog: Catalog,
     pub cache: Arc<Cache>,
-    pub engine: Engine,
+    engine: Engine,
+    defaults: Defaults,
 }
 
 impl Backend {
@@ -36,7 +40,27 @@ impl Backend {
             catalog,
             cache: Arc::default(),
             engine,
+            defaults: options.defaults.clone(),
         })
+    }
+
+    /// The caller checks that the session's database exists.
+    pub(crate) async fn open_session(
+        &self,
+        request: &OpenSession,
+        identity: Identity,
+    ) -> slackwater_hive::Result<Session> {
+        let config = self.defaults.for_user(&identity.user);
+        Session::open(request, identity, config, Arc::clone(&self.cache))
+    }
+
+    /// All engines together.
+    pub(crate) fn status(&self) -> watch::Receiver<EngineStatus> {
+        self.engine.status()
+    }
+
+    pub(crate) async fn shutdown(&self) {
+        self.engine.shutdown().await;
     }
 
     /// The engine that runs a session's queries. All sessions share one.

@@ -53,7 +53,7 @@ fn health(service: &SqlService) -> (StatusCode, Json<Value>) {
     } else {
         (StatusCode::OK, "ok")
     };
-    let engine = service.backend.engine.status().borrow().clone();
+    let engine = service.backend.status().borrow().clone();
     let body = json!({
         "status": status,
         "sessions": census.sessions,

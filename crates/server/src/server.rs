@@ -92,7 +92,7 @@ impl Server {
     }
 
     pub fn engine_status(&self) -> watch::Receiver<EngineStatus> {
-        self.service.backend.engine.status()
+        self.service.backend.status()
     }
 
     /// Refuses new sessions and statements. Returns when those under way have finished and been
@@ -121,7 +121,7 @@ impl Server {
         self.service.registry.start_draining();
         self.service.registry.close_all();
         self.tasks.shutdown().await;
-        self.service.backend.engine.shutdown().await;
+        self.service.backend.shutdown().await;
     }
 }
 

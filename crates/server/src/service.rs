@@ -17,7 +17,6 @@ use crate::access::Authenticator;
 use crate::backend::Backend;
 use crate::operation::Output;
 use crate::registry::Registry;
-use crate::session::Session;
 use crate::statement::Context;
 use crate::workers::Workers;
 use crate::{error, metadata};
@@ -53,8 +52,7 @@ impl Service for SqlService {
 
     async fn open_session(&self, request: OpenSession) -> Result<SessionHandle> {
         let identity = self.authenticator.identify(&request);
-        let config = self.defaults.for_user(&identity.user);
-        let session = Session::open(&request, identity, config, Arc::clone(&self.backend.cache))?;
+        let session = self.backend.open_session(&request, identity).await?;
         let database = session.environment().database;
         if database != DEFAULT_DATABASE {
             self.blocking(move |backend| {

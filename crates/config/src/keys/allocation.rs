@@ -19,7 +19,7 @@ settings! {
         name: "slackwater.allocation.policy",
         syntax: Choice(&[("adaptive", AllocationPolicy::Adaptive), ("spark", AllocationPolicy::Spark)]),
         default: "adaptive",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// Whether the number of executors follows the work. When false it stays at
@@ -28,7 +28,7 @@ settings! {
         name: "spark.dynamicAllocation.enabled",
         syntax: Boolean,
         default: "true",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// The fewest executors to keep.
@@ -36,7 +36,7 @@ settings! {
         name: "spark.dynamicAllocation.minExecutors",
         syntax: Integer(0, INT_MAX),
         default: "0",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// The most executors to run.
@@ -44,7 +44,7 @@ settings! {
         name: "spark.dynamicAllocation.maxExecutors",
         syntax: Integer(1, INT_MAX),
         unset: "as many as fit the machine",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// The executors to start with.
@@ -52,7 +52,7 @@ settings! {
         name: "spark.dynamicAllocation.initialExecutors",
         syntax: Integer(0, INT_MAX),
         unset: "the minimum",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// The number of executors without dynamic allocation. With it, the least to start with.
@@ -60,7 +60,7 @@ settings! {
         name: "spark.executor.instances",
         syntax: Integer(0, INT_MAX),
         unset: "none with dynamic allocation, else as many as fit the machine",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// The share of pending and running tasks to ask slots for.
@@ -68,7 +68,7 @@ settings! {
         name: "spark.dynamicAllocation.executorAllocationRatio",
         syntax: Ratio,
         default: "1.0",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// How long tasks wait before the first request for executors.
@@ -76,7 +76,7 @@ settings! {
         name: "spark.dynamicAllocation.schedulerBacklogTimeout",
         syntax: SparkDuration { unit: TimeUnit::Seconds, min: 1 },
         unset: "no wait under `adaptive`, 1s under `spark`",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// The time between further requests while tasks still wait.
@@ -84,7 +84,7 @@ settings! {
         name: "spark.dynamicAllocation.sustainedSchedulerBacklogTimeout",
         syntax: SparkDuration { unit: TimeUnit::Seconds, min: 1 },
         unset: "the backlog timeout",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// How long an executor may be idle before it is released.
@@ -92,7 +92,7 @@ settings! {
         name: "spark.dynamicAllocation.executorIdleTimeout",
         syntax: SparkDuration { unit: TimeUnit::Seconds, min: 0 },
         unset: "from the measured cost of a launch under `adaptive`, 60s under `spark`",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// How long an executor that holds cached data may be idle before it is released.
@@ -100,7 +100,7 @@ settings! {
         name: "spark.dynamicAllocation.cachedExecutorIdleTimeout",
         syntax: SparkDuration { unit: TimeUnit::Seconds, min: 0 },
         unset: "for ever",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// The most cores that all executors together may have.
@@ -108,6 +108,6 @@ settings! {
         name: "spark.cores.max",
         syntax: Integer(1, INT_MAX),
         unset: "no limit",
-        scope: Engine,
+        scope: LiveEngine,
     }
 }

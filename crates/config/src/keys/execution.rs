@@ -90,7 +90,8 @@ settings! {
         name: "spark.driver.maxResultSize",
         syntax: Size { unit: SizeUnit::Bytes, min: 0 },
         default: "0",
-        scope: Engine,
+        scope: Session,
+        set_by: Administrator,
     }
 
     /// A query that reads at most this much runs in the server, without executors. `-1` sends

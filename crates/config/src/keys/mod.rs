@@ -1,27 +1,39 @@
 //! The settings, one file to a topic. Adding one takes one entry in one of these files, and then
 //! `cargo xtask settings`.
 
+mod access;
 mod allocation;
 mod execution;
 mod recovery;
 mod server;
 mod shuffle;
 mod sql;
+mod tenancy;
+mod yarn;
 
+pub use access::*;
 pub use allocation::*;
 pub use execution::*;
 pub use recovery::*;
 pub use server::*;
 pub use shuffle::*;
 pub use sql::*;
+pub use tenancy::*;
+pub use yarn::*;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use crate::Setting;
 
 /// Java's largest `int`, the upper bound of Spark's counts.
 const INT_MAX: u32 = i32::MAX as u32;
 
-pub(crate) static TOPICS: [(&str, &[&Setting]); 6] = [
+pub(crate) static TOPICS: [(&str, &[&Setting]); 9] = [
     ("Server and sessions", server::SETTINGS),
+    ("Who gets in", access::SETTINGS),
+    ("Engines and pools", tenancy::SETTINGS),
+    ("Queues", yarn::SETTINGS),
     ("SQL and storage", sql::SETTINGS),
     ("Execution", execution::SETTINGS),
     ("Dynamic allocation", allocation::SETTINGS),
@@ -37,5 +49,10 @@ pub fn all() -> impl Iterator<Item = &'static Setting> {
 
 /// The setting with this name or alias. Case counts, as in Spark.
 pub fn find(name: &str) -> Option<&'static Setting> {
-    all().find(|setting| setting.names().any(|known| known == name))
+    static BY_NAME: LazyLock<HashMap<&str, &Setting>> = LazyLock::new(|| {
+        let names = |setting: &'static Setting| setting.names().map(move |name| (name, setting));
+        all().flat_map(names).collect()
+    });
+    let of_a_family = || all().find(|setting| setting.member(name).is_some());
+    BY_NAME.get(name).copied().or_else(of_a_family)
 }

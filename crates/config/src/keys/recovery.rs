@@ -10,7 +10,7 @@ settings! {
         name: "spark.task.maxFailures",
         syntax: Integer(1, INT_MAX),
         default: "4",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// How many times the output of one task may prove unreadable before its query fails.
@@ -18,7 +18,7 @@ settings! {
         name: "spark.stage.maxConsecutiveAttempts",
         syntax: Integer(1, INT_MAX),
         default: "4",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// How often an executor tells the server that it is alive.
@@ -42,7 +42,7 @@ settings! {
         name: "spark.speculation",
         syntax: Boolean,
         default: "false",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// How many times the median of its stage a task must take to get a copy.
@@ -50,7 +50,7 @@ settings! {
         name: "spark.speculation.multiplier",
         syntax: Number,
         default: "3",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// The share of a stage's tasks that must be done before any gets a copy.
@@ -58,7 +58,7 @@ settings! {
         name: "spark.speculation.quantile",
         syntax: Ratio,
         default: "0.9",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// The least time that a task runs before it gets a copy.
@@ -66,6 +66,6 @@ settings! {
         name: "spark.speculation.minTaskRuntime",
         syntax: SparkDuration { unit: TimeUnit::Milliseconds, min: 0 },
         default: "100ms",
-        scope: Engine,
+        scope: LiveEngine,
     }
 }

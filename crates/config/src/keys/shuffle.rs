@@ -18,7 +18,7 @@ settings! {
         name: "spark.shuffle.service.port",
         syntax: Integer(1, u16::MAX),
         unset: "the server runs the service itself, on a free port",
-        scope: Engine,
+        scope: Server,
     }
 
     /// Whether executors read each other's shuffle files from the disk. When false they ask
@@ -43,7 +43,7 @@ settings! {
         name: "spark.dynamicAllocation.shuffleTracking.timeout",
         syntax: SparkDuration { unit: TimeUnit::Milliseconds, min: 0 },
         unset: "no longer than any idle executor under `adaptive`, for ever under `spark`",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// Under the `spark` policy, how often the shuffle output of finished queries stops keeping
@@ -52,7 +52,7 @@ settings! {
         name: "spark.cleaner.periodicGC.interval",
         syntax: SparkDuration { unit: TimeUnit::Seconds, min: 1 },
         default: "30min",
-        scope: Engine,
+        scope: LiveEngine,
     }
 
     /// Whether an executor that leaves first moves the shuffle output that is still needed.
@@ -84,7 +84,7 @@ settings! {
         name: "spark.storage.decommission.fallbackStorage.path",
         syntax: PathOrUrl,
         unset: "none",
-        scope: Engine,
+        scope: Server,
     }
 
     /// How long an executor that got SIGTERM may go on with its tasks before it hands them back.
@@ -92,6 +92,6 @@ settings! {
         name: "slackwater.decommission.taskGrace",
         syntax: SparkDuration { unit: TimeUnit::Seconds, min: 0 },
         default: "2s",
-        scope: Engine,
+        scope: LiveEngine,
     }
 }

@@ -104,12 +104,13 @@ fn a_comment_after_a_path_is_part_of_it_and_gets_a_notice() {
 
 #[test]
 fn a_user_line_applies_to_that_user_alone() {
-    let kyuubi = "___ann___.spark.sql.ansi.enabled=false\n___ann___.spark.executor.cores=9";
+    let kyuubi = "___ann___.spark.sql.ansi.enabled=false\n___ann___.spark.executor.cores=9\n\
+                  ___ann___.slackwater.server.maxSessions=9";
     let Loaded { defaults, notices } = load(b"", kyuubi, &[]).unwrap();
     assert!(!defaults.for_user("ann").get(&keys::ANSI_ENABLED));
     assert!(defaults.for_user("bob").get(&keys::ANSI_ENABLED));
-    assert_eq!(defaults.for_user("ann").get(&keys::EXECUTOR_CORES), None);
-    assert!(notices[0].contains("___ann___.spark.executor.cores has no effect"));
+    assert_eq!(defaults.for_user("ann").get(&keys::EXECUTOR_CORES), Some(9));
+    assert!(notices[0].contains("___ann___.slackwater.server.maxSessions has no effect"));
 }
 
 #[test]

@@ -42,10 +42,23 @@ fn an_alias_sets_its_key() {
 fn a_session_cannot_set_a_key_of_wider_scope() {
     let mut config = Config::default();
     let error = config
-        .set(keys::MAX_EXECUTORS.name(), "3", Origin::Statement)
+        .set(keys::EXECUTOR_CORES.name(), "3", Origin::Statement)
         .unwrap_err();
     assert!(matches!(error, ConfigError::WrongScope { .. }));
-    assert_eq!(config.get(&keys::MAX_EXECUTORS), None);
+    assert_eq!(config.get(&keys::EXECUTOR_CORES), None);
+}
+
+#[test]
+fn a_family_has_a_value_for_each_name() {
+    let key = |pool| format!("spark.pool.{pool}.dynamicAllocation.maxExecutors");
+    let config = Config::from_pairs([(key("etl"), "2"), (key("a.b"), "3")]).unwrap();
+    assert_eq!(
+        config.family(&keys::POOL_MAX_EXECUTORS),
+        [("a.b".to_owned(), 3), ("etl".to_owned(), 2)].into()
+    );
+    assert_eq!(config.lookup(&key("etl")), Some("2"));
+    assert_eq!(config.lookup(&key("other")), None);
+    assert!(Config::from_pairs([(key("etl"), "many")]).is_err());
 }
 
 #[test]

@@ -123,6 +123,7 @@ mod tests {
             .collect();
         let who = Identity {
             user: "ann".to_owned(),
+            groups: Vec::new(),
             is_administrator,
         };
         let mut config = Config::default();
@@ -162,6 +163,7 @@ mod tests {
     fn a_session_holds_a_bounded_amount_of_text() {
         let who = Identity {
             user: "ann".to_owned(),
+            groups: Vec::new(),
             is_administrator: true,
         };
         let (mut config, half) = (Config::default(), "x".repeat(MAX_BYTES / 2));
