@@ -35,9 +35,24 @@ fn way_to_change(scope: Scope) -> &'static str {
     }
 }
 
+impl ConfigError {
+    pub(crate) fn at(place: impl fmt::Display, cause: impl Into<String>) -> Self {
+        Self::Unreadable {
+            place: place.to_string(),
+            cause: cause.into(),
+        }
+    }
+}
+
 /// Everything that is wrong with a configuration, one error to a line.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Problems(pub Vec<ConfigError>);
+
+impl From<ConfigError> for Problems {
+    fn from(error: ConfigError) -> Self {
+        Self(vec![error])
+    }
+}
 
 impl fmt::Display for Problems {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,8 +3,10 @@
 //! [`keys`] declares the settings. A [`Config`] holds the values that somebody gave, checked on the
 //! way in, and remembers where each came from.
 
+mod acl;
 mod config;
 mod error;
+mod hadoop;
 mod inert;
 mod key;
 pub mod keys;
@@ -12,10 +14,15 @@ mod load;
 mod notice;
 mod origin;
 mod page;
+mod pools;
 mod properties;
+mod queues;
 mod secret;
+mod site;
 mod syntax;
+mod xml;
 
+pub use acl::Acl;
 pub use config::{Config, Entry};
 pub use error::{ConfigError, Problems};
 pub use key::{Fallback, Key, Scope, SetBy, Setting};
@@ -24,5 +31,7 @@ pub use load::{Defaults, Loaded, Sources};
 pub use notice::Notice;
 pub use origin::Origin;
 pub use page::SettingsPage;
+pub use pools::{Pool, PoolMode, read_pools};
+pub use queues::{Calculator, Keyed, QueueFile, QueueSize, QueueSpec, read_queues};
 pub use secret::redact;
 pub use syntax::Location;

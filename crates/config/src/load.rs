@@ -5,19 +5,16 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use crate::hadoop::HadoopConf;
 use crate::properties::{self, Property};
-use crate::{Config, ConfigError, Notice, Origin, Problems, Scope, keys};
+use crate::{Config, ConfigError, Notice, Origin, Problems, Scope, keys, site};
 
 const SPARK_FILE: &str = "spark-defaults.conf";
 const KYUUBI_FILE: &str = "kyuubi-defaults.conf";
 /// Spark or Kyuubi would take settings from these too.
-const UNREAD_FILES: [&str; 5] = [
-    "hive-site.xml",
-    "core-site.xml",
-    "fairscheduler.xml",
-    "spark-env.sh",
-    "kyuubi-env.sh",
-];
+const UNREAD_FILES: [&str; 3] = ["hive-site.xml", "spark-env.sh", "kyuubi-env.sh"];
+/// The server reads these itself, again and again.
+const RELOADED_FILES: [&str; 2] = ["fairscheduler.xml", "capacity-scheduler.xml"];
 
 /// Where settings come from, weakest first.
 #[derive(Clone, Debug, Default)]
@@ -120,11 +117,12 @@ impl Loader {
         ];
         let mut dirs: Vec<_> = files.iter().filter_map(|(dir, _)| dir.as_ref()).collect();
         dirs.dedup();
+        dirs.retain(|dir| {
+            let listing = fs::read_dir(dir);
+            (listing.map_err(|error| self.given.push(Err(unreadable(dir, &error))))).is_ok()
+        });
+        self.read_site_files(&dirs);
         for dir in dirs {
-            if let Err(error) = fs::read_dir(dir) {
-                self.given.push(Err(unreadable(dir, &error)));
-                continue;
-            }
             let names: Vec<_> = files
                 .iter()
                 .filter(|(own, _)| own.as_ref() == Some(dir))
@@ -134,7 +132,8 @@ impl Loader {
                 .iter()
                 .filter(|name| self.read_file(&dir.join(name)))
                 .count();
-            if found == 0 {
+            let mut others = site::FILES.iter().chain(&RELOADED_FILES);
+            if found == 0 && !others.any(|name| dir.join(name).exists()) {
                 let (dir, names) = (dir.display(), names.join(" or "));
                 self.notices.push(format!(
                     "{dir} holds no {names}, so nothing is read from it"
@@ -151,14 +150,27 @@ impl Loader {
         }
     }
 
+    /// They are read as one, since each may use the variables of another.
+    fn read_site_files(&mut self, dirs: &[&PathBuf]) {
+        let mut conf = HadoopConf::default();
+        let paths = dirs
+            .iter()
+            .flat_map(|dir| site::FILES.map(|name| dir.join(name)));
+        for path in paths {
+            if let Some(Err(error)) = read(&path).map(|bytes| conf.add(&path, &bytes?)) {
+                self.given.push(Err(error));
+            }
+        }
+        self.given.extend(site::declared(&conf));
+        self.notices.extend(site::notices(&conf));
+    }
+
     /// Returns whether the file exists.
     fn read_file(&mut self, path: &Path) -> bool {
-        match fs::read(path) {
-            Ok(bytes) => self.given.extend(properties::parse(path, &bytes)),
-            Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => {
-                return false;
-            }
-            Err(error) => self.given.push(Err(unreadable(path, &error))),
+        match read(path) {
+            Some(Ok(bytes)) => self.given.extend(properties::parse(path, &bytes)),
+            Some(Err(error)) => self.given.push(Err(error)),
+            None => return false,
         }
         true
     }
@@ -234,13 +246,18 @@ fn doubt(
     // Repeats of one name are gone, so an earlier value was given under another of the key's names.
     let earlier = config
         .entry(name)
-        .filter(|earlier| earlier.value != value.trim())?;
+        .filter(|earlier| earlier.value != value.trim() && !site::is_origin(&earlier.origin))?;
     Some(Notice::displaces(name, origin, &earlier.origin))
 }
 
-fn unreadable(path: &Path, error: &std::io::Error) -> ConfigError {
-    ConfigError::Unreadable {
-        place: path.display().to_string(),
-        cause: error.to_string(),
+/// Nothing, if there is no such file.
+fn read(path: &Path) -> Option<Result<Vec<u8>, ConfigError>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => None,
+        outcome => Some(outcome.map_err(|error| unreadable(path, &error))),
     }
+}
+
+fn unreadable(path: &Path, error: &std::io::Error) -> ConfigError {
+    ConfigError::at(path.display(), error.to_string())
 }

@@ -9,6 +9,7 @@ mod fleet;
 mod graph;
 mod ids;
 mod message;
+mod queues;
 mod scheduler;
 mod settings;
 mod stage;
@@ -19,6 +20,7 @@ pub use ids::{ExecutorId, QueryId, StageId, TaskId, Time};
 pub use message::{
     Action, Assignment, Event, Holder, Move, Outcome, Output, Repeatability, Retention, StageSpec,
 };
+pub use queues::{Limit, Quantity, QueueId, Queues, Rejection, Resources, Service, Usage};
 pub use scheduler::Scheduler;
 pub use settings::{Capacity, Keeping, Settings};
 pub use status::{StageStatus, Status};

@@ -47,6 +47,15 @@ settings! {
         scope: Server,
     }
 
+    /// Where the queues count cores, an executor is charged a multiple of this many.
+    MIN_ALLOCATION_CORES: Option<u32> {
+        name: "yarn.scheduler.minimum-allocation-vcores",
+        aliases: ["spark.hadoop.yarn.scheduler.minimum-allocation-vcores"],
+        syntax: Integer(1, INT_MAX),
+        unset: "1",
+        scope: Server,
+    }
+
     /// The most MiB of one executor, with its overhead.
     MAX_ALLOCATION_MEMORY: Option<u32> {
         name: "yarn.scheduler.maximum-allocation-mb",

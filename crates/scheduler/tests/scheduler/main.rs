@@ -1,5 +1,6 @@
 mod allocation;
 mod bench;
+mod queues;
 mod recovery;
 mod release;
 mod simulation;
