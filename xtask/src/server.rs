@@ -14,6 +14,9 @@ use crate::process::{self, Process};
 
 const LOG: &str = "server.log";
 
+/// One engine for all sessions, which starts with the server.
+pub const ONE_ENGINE: &str = "kyuubi.engine.share.level=SERVER";
+
 /// Dropping it stops the server, then removes its folder.
 pub struct Server {
     process: Process,
@@ -46,10 +49,14 @@ impl Server {
 
     /// The setting that lets SQL reach `dataset`.
     pub fn allow(dataset: &Dataset) -> String {
-        format!(
-            "slackwater.storage.allowedLocations={}",
-            dataset.dir().display()
-        )
+        Self::allow_all([dataset])
+    }
+
+    pub fn allow_all<'a>(datasets: impl IntoIterator<Item = &'a Dataset>) -> String {
+        let folders: Vec<_> = (datasets.into_iter())
+            .map(|dataset| dataset.dir().to_string_lossy())
+            .collect();
+        format!("slackwater.storage.allowedLocations={}", folders.join(","))
     }
 
     pub fn http_address(&self) -> Result<SocketAddr> {

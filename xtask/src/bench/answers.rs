@@ -10,6 +10,8 @@ use slackwater_tpch::{Query, Row, Scale};
 pub struct Answers {
     /// By scale and query.
     seen: BTreeMap<(String, Query), Seen>,
+    /// How many answers to the dashboard's query each engine gave.
+    dashboards: BTreeMap<&'static str, usize>,
     wrong: Vec<String>,
 }
 
@@ -48,10 +50,28 @@ impl Answers {
             (first.engine, query.compare(&first.rows, &rows))
         };
         if let Err(error) = checked {
-            let line = format!("{engine} differs from {source} at scale {scale}: {error:#}");
-            if !self.wrong.contains(&line) {
-                self.wrong.push(line);
-            }
+            self.note(format!(
+                "{engine} differs from {source} at scale {scale}: {error:#}"
+            ));
+        }
+    }
+
+    /// Takes one verdict for each answer to the dashboard's query.
+    pub fn count_dashboards<'a>(
+        &mut self,
+        engine: &'static str,
+        verdicts: impl Iterator<Item = &'a Result<()>>,
+    ) {
+        let verdicts: Vec<_> = verdicts.collect();
+        *self.dashboards.entry(engine).or_default() += verdicts.len();
+        if let Some(error) = verdicts.iter().find_map(|verdict| verdict.as_ref().err()) {
+            self.note(format!("{engine} gave a wrong dashboard: {error:#}"));
+        }
+    }
+
+    fn note(&mut self, line: String) {
+        if !self.wrong.contains(&line) {
+            self.wrong.push(line);
         }
     }
 
@@ -88,6 +108,12 @@ impl fmt::Display for Answers {
                 Reference::Nothing => "**not checked**: no official ones, and no second engine",
             };
             writeln!(f, "- Answers to {queries} at scale {scale}: {how}.")?;
+        }
+        for (engine, count) in &self.dashboards {
+            writeln!(
+                f,
+                "- {count} dashboard answers of {engine}: checked against totals by day, added up by the client."
+            )?;
         }
         self.wrong
             .iter()

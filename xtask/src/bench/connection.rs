@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use slackwater_hive::{Client, Value};
+use slackwater_hive::{Client, QueryResult, Value};
 use slackwater_tpch::{Dataset, Row};
 use tokio::time::timeout;
 
@@ -18,6 +18,20 @@ impl Connection {
         Ok(Self(
             Client::connect(&format!("jdbc:hive2://{address}/")).await?,
         ))
+    }
+
+    pub async fn open_as(address: SocketAddr, user: &str) -> Result<Self> {
+        let url = format!("jdbc:hive2://{address}/;user={user}");
+        Ok(Self(Client::connect(&url).await?))
+    }
+
+    pub async fn close(self) -> Result<()> {
+        Ok(self.0.close().await?)
+    }
+
+    pub async fn choose_pool(&mut self, pool: &str) -> Result<()> {
+        let statement = format!("SET spark.sql.thriftserver.scheduler.pool={pool}");
+        self.timed(&statement).await.context(statement).map(drop)
     }
 
     pub async fn register(&mut self, dataset: &Dataset) -> Result<()> {
@@ -34,8 +48,22 @@ impl Connection {
             .await
             .context("no answer in an hour")??;
         let time = sent.elapsed();
-        let text = |value: &Value| (*value != Value::Null).then(|| value.to_string());
-        let rows = result.rows.iter().map(|row| row.iter().map(text).collect());
-        Ok((rows.collect(), time))
+        Ok((text(&result), time))
     }
+
+    /// The rows of a query, and the lines of its operation log.
+    pub async fn logged(&mut self, sql: &str) -> Result<(Vec<Row>, Vec<String>)> {
+        let operation = self.0.start(sql).await?;
+        timeout(PATIENCE, self.0.wait(&operation))
+            .await
+            .context("no answer in an hour")??;
+        let log = self.0.logs(&operation).await?;
+        Ok((text(&self.0.collect(&operation).await?), log))
+    }
+}
+
+fn text(result: &QueryResult) -> Vec<Row> {
+    let cell = |value: &Value| (*value != Value::Null).then(|| value.to_string());
+    let rows = result.rows.iter();
+    rows.map(|row| row.iter().map(cell).collect()).collect()
 }

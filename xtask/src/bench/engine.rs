@@ -68,6 +68,11 @@ impl Engine {
         resources: &Resources,
         data: Option<&Dataset>,
     ) -> Result<Running> {
+        self.start_with(self.settings(setup, resources), resources, data)
+            .await
+    }
+
+    pub fn settings(&self, setup: Setup, resources: &Resources) -> Vec<String> {
         let Resources { cores, memory } = resources;
         let mut settings = vec![
             format!("spark.cores.max={cores}"),
@@ -85,21 +90,21 @@ impl Engine {
                 "spark.dynamicAllocation.shuffleTracking.timeout=3s".into(),
             ]),
         }
-        self.start_with(settings, resources, data).await
+        settings
     }
 
     pub async fn start_with(
         &self,
         mut settings: Vec<String>,
         resources: &Resources,
-        data: Option<&Dataset>,
+        data: impl IntoIterator<Item = &Dataset>,
     ) -> Result<Running> {
         Ok(match self {
             Self::Slackwater {
                 binary,
                 settings: extra,
             } => {
-                settings.extend(data.map(Server::allow));
+                settings.push(Server::allow_all(data));
                 settings.extend_from_slice(extra);
                 let config =
                     Config::from_pairs(settings.iter().filter_map(|text| text.split_once('=')))?;
@@ -144,6 +149,10 @@ impl Running {
 
     pub async fn connect(&self) -> Result<Connection> {
         Connection::open(self.address()).await
+    }
+
+    pub async fn connect_as(&self, user: &str) -> Result<Connection> {
+        Connection::open_as(self.address(), user).await
     }
 
     /// The process that clients talk to.

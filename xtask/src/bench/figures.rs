@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use slackwater_tpch::Query;
 
+use super::sharing;
+
 /// A field is empty when its scenario did not run.
 #[derive(Default)]
 pub struct Figures {
@@ -18,6 +20,7 @@ pub struct Figures {
     pub bursts_with_short_timeouts: Option<Bursts>,
     pub static_pipeline: Option<Pipeline>,
     pub dynamic_pipeline: Option<Pipeline>,
+    pub sharing: sharing::Figures,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,8 +52,13 @@ impl Figures {
 }
 
 /// Of an even number of samples, the greater of the middle two.
-pub fn median<T: Ord>(mut samples: Vec<T>) -> Option<T> {
+pub fn median<T: Ord>(samples: Vec<T>) -> Option<T> {
+    percentile(samples, 50)
+}
+
+/// The least sample that more than `percent` of them do not exceed.
+pub fn percentile<T: Ord>(mut samples: Vec<T>, percent: usize) -> Option<T> {
     samples.sort();
-    let middle = samples.len() / 2;
-    samples.into_iter().nth(middle)
+    let rank = samples.len() * percent / 100;
+    samples.into_iter().nth(rank)
 }

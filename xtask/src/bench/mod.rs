@@ -5,9 +5,12 @@ mod bursts;
 mod connection;
 mod engine;
 mod figures;
+mod footprint;
+mod health;
 mod pipeline;
 mod report;
 mod scenarios;
+mod sharing;
 mod spark;
 
 use anyhow::Result;
@@ -21,7 +24,8 @@ use self::engine::{Engine, Resources};
 use self::figures::Figures;
 use self::report::Report;
 use self::scenarios::Trial;
-use crate::binary::{BinaryOption, Profile};
+use self::sharing::Lengths;
+use crate::binary::{Binary, BinaryOption, Profile};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -30,11 +34,19 @@ pub struct Bench {
     #[arg(long)]
     alone: bool,
 
-    /// Run only this scenario; may be repeated [default: all but bursts and pipeline]
+    /// Run only this scenario; may be repeated [default: those before bursts]
     #[arg(long = "scenario", value_name = "NAME")]
     scenarios: Vec<Scenario>,
 
-    /// The TPC-H scale of every scenario [default: 10 for tpch, 1 for the rest]
+    /// Run the scenarios about sharing a server: pools and all after it
+    #[arg(long)]
+    sharing: bool,
+
+    #[command(flatten)]
+    lengths: Lengths,
+
+    /// The TPC-H scale of every scenario; a dashboard's is at most 1 [default: 10 for tpch and for
+    /// the big queries of a mixed load, 1 for the rest]
     #[arg(long, value_name = "N")]
     scale: Option<Scale>,
 
@@ -50,7 +62,7 @@ pub struct Bench {
     binary: BinaryOption,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 enum Scenario {
     /// From the start of the process to the first answer
     Start,
@@ -68,25 +80,53 @@ enum Scenario {
     Bursts,
     /// A wide, a medium and a narrow phase, static against dynamic, without Spark
     Pipeline,
+    /// A dashboard beside three big queries, in pools of their own
+    Pools,
+    /// The same mixed load with no pools configured
+    NoPools,
+    /// The same mixed load from two users, each with an engine
+    TwoUsers,
+    /// The same mixed load on static allocation, on dynamic, and on dynamic with pools, without Spark
+    Allocation,
+    /// The slot time of two pools with weights 3 and 1, without Spark
+    Weights,
+    /// 500 connections from 50 users, 20 of them querying, without Spark
+    Crowd,
 }
 
-/// The data that each chosen scenario reads.
-struct Plan(Vec<(Scenario, Option<Dataset>)>);
+/// The chosen scenarios, and the data that each reads.
+struct Plan {
+    chosen: Vec<(Scenario, Option<Dataset>)>,
+    /// What dashboards read, if any run.
+    dashboard: Option<Dataset>,
+    lengths: Lengths,
+}
 
 impl Plan {
     fn has(&self, scenario: Scenario) -> bool {
-        self.0.iter().any(|(chosen, _)| *chosen == scenario)
+        self.any(|chosen| chosen == scenario)
     }
 
-    fn at(&self, scale: Scale) -> Option<&Dataset> {
-        self.0
-            .iter()
-            .flat_map(|(_, data)| data)
-            .find(|data| data.scale() == scale)
+    fn any(&self, wanted: impl Fn(Scenario) -> bool) -> bool {
+        self.chosen.iter().any(|(chosen, _)| wanted(*chosen))
+    }
+
+    /// Generates only what no other scenario has asked for.
+    async fn dataset(
+        &self,
+        binary: &Binary,
+        workspace: &Workspace,
+        scale: Scale,
+    ) -> Result<Dataset> {
+        let mut known = self.chosen.iter().flat_map(|(_, data)| data);
+        match known.find(|data| data.scale() == scale) {
+            Some(data) => Ok(data.clone()),
+            None => binary.tpch(workspace, scale).await,
+        }
     }
 
     fn data(&self, scenario: Scenario) -> Option<&Dataset> {
-        let (_, data) = self.0.iter().find(|(chosen, _)| *chosen == scenario)?;
+        let (_, data) = self.chosen.iter().find(|(chosen, _)| *chosen == scenario)?;
         data.as_ref()
     }
 }
@@ -95,19 +135,25 @@ impl Bench {
     pub async fn run(self) -> Result<()> {
         let workspace = Workspace::find().await?;
         let binary = self.binary.or_build(&workspace, Profile::Release).await?;
-        let mut plan = Plan(Vec::new());
+        let mut plan = Plan {
+            chosen: Vec::new(),
+            dashboard: None,
+            lengths: self.lengths,
+        };
         for scenario in self.chosen() {
             let scale = scenario
                 .usual_scale()
                 .map(|usual| self.scale.unwrap_or(usual));
             let data = match scale {
-                Some(scale) => Some(match plan.at(scale) {
-                    Some(data) => data.clone(),
-                    None => binary.tpch(&workspace, scale).await?,
-                }),
+                Some(scale) => Some(plan.dataset(&binary, &workspace, scale).await?),
                 None => None,
             };
-            plan.0.push((scenario, data));
+            plan.chosen.push((scenario, data));
+        }
+        if plan.any(|scenario| scenario.is_mixed_load() || scenario == Scenario::Crowd) {
+            let smaller = self.scale.filter(|scale| scale.factor() < 1.0);
+            let scale = smaller.unwrap_or(Scale::ONE);
+            plan.dashboard = Some(plan.dataset(&binary, &workspace, scale).await?);
         }
 
         let resources = Resources {
@@ -118,12 +164,7 @@ impl Bench {
             binary,
             settings: self.settings.clone(),
         }];
-        if !self.alone
-            && plan
-                .0
-                .iter()
-                .any(|(scenario, _)| *scenario != Scenario::Pipeline)
-        {
+        if !self.alone && plan.any(Scenario::runs_on_spark) {
             engines.push(Engine::Spark(spark::Spark::install(&workspace).await?));
         }
         let mut versions = Vec::new();
@@ -134,12 +175,14 @@ impl Bench {
         // What was measured before a failure is still reported.
         let mut answers = Answers::default();
         let mut figures = [Figures::default(), Figures::default()];
+        let mut dashboard = None;
         let mut outcome = Ok(());
         for (engine, figures) in engines.iter().zip(&mut figures) {
             let trial = Trial {
                 engine,
                 resources: &resources,
                 answers: &mut answers,
+                dashboard: &mut dashboard,
                 figures,
             };
             outcome = trial.run(&plan).await;
@@ -165,7 +208,8 @@ impl Bench {
             .iter()
             .copied()
             .filter(|scenario| match self.scenarios[..] {
-                [] => !matches!(scenario, Scenario::Bursts | Scenario::Pipeline),
+                _ if self.sharing && *scenario >= Scenario::Pools => true,
+                [] => !self.sharing && *scenario < Scenario::Bursts,
                 _ => self.scenarios.contains(scenario),
             })
     }
@@ -175,9 +219,23 @@ impl Scenario {
     /// The scale that its target is set for, if it reads data.
     fn usual_scale(self) -> Option<Scale> {
         match self {
-            Self::Start | Self::IdleMemory | Self::SelectOne => None,
-            Self::Tpch => Some(Scale::TEN),
+            Self::Start | Self::IdleMemory | Self::SelectOne | Self::Crowd => None,
+            _ if self == Self::Tpch || self.is_mixed_load() => Some(Scale::TEN),
             _ => Some(Scale::ONE),
         }
+    }
+
+    fn is_mixed_load(self) -> bool {
+        matches!(
+            self,
+            Self::Pools | Self::NoPools | Self::TwoUsers | Self::Allocation
+        )
+    }
+
+    fn runs_on_spark(self) -> bool {
+        !matches!(
+            self,
+            Self::Pipeline | Self::Allocation | Self::Weights | Self::Crowd
+        )
     }
 }

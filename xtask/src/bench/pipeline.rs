@@ -1,17 +1,14 @@
 //! A pipeline that narrows as it goes, on a fixed set of executors and on one that follows it.
 
-use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
+use anyhow::{Result, bail, ensure};
 use slackwater_tpch::{Dataset, Row};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 
-use super::engine::Running;
 use super::figures::{Pipeline, Wait, median};
+use super::health::CoreTime;
 use super::scenarios::Trial;
+use crate::server::ONE_ENGINE;
 
 /// At scale 1 these tables are six row groups, two and one, and a row group is one task's work.
 /// The repeats make each phase hash about 10 GB for every two cores that it can use.
@@ -27,13 +24,6 @@ const PATIENCE: Duration = Duration::from_secs(30);
 enum Allocation {
     Static,
     Dynamic,
-}
-
-/// The part of `GET /health` that counts up.
-#[derive(Deserialize)]
-struct Usage {
-    held_core_ms: u64,
-    busy_core_ms: u64,
 }
 
 impl Trial<'_> {
@@ -62,6 +52,7 @@ impl Trial<'_> {
             Allocation::Dynamic => (true, "spark.dynamicAllocation.maxExecutors", 0),
         };
         let settings = vec![
+            ONE_ENGINE.into(),
             format!("spark.dynamicAllocation.enabled={dynamic}"),
             format!("{count_key}={SLOTS}"),
             "spark.executor.cores=1".into(),
@@ -72,11 +63,8 @@ impl Trial<'_> {
             .engine
             .start_with(settings, self.resources, Some(data))
             .await?;
-        let Running::Slackwater { server, .. } = &running else {
-            bail!("only slackwater reports its busy time");
-        };
         let settled = async || match running.wait_for_executors(at_rest, PATIENCE).await {
-            Wait::Ended(_) => usage(server.http_address()?).await,
+            Wait::Ended(_) => CoreTime::read(&running).await,
             Wait::GaveUp(_) => bail!("it did not settle at {at_rest} executors"),
         };
         let mut connection = running.connect().await?;
@@ -90,9 +78,7 @@ impl Trial<'_> {
         }
         let wall_time = began.elapsed();
         // Dynamic allocation is also charged for its last executor's idle wait.
-        let after = settled().await?;
-        let held = Duration::from_millis(after.held_core_ms - before.held_core_ms);
-        let busy = Duration::from_millis(after.busy_core_ms - before.busy_core_ms);
+        let CoreTime { held, busy } = settled().await? - before;
         Ok((
             Pipeline {
                 wall_time,
@@ -102,15 +88,4 @@ impl Trial<'_> {
             answers,
         ))
     }
-}
-
-async fn usage(address: SocketAddr) -> Result<Usage> {
-    let mut stream = TcpStream::connect(address).await?;
-    stream
-        .write_all(format!("GET /health HTTP/1.0\r\nHost: {address}\r\n\r\n").as_bytes())
-        .await?;
-    let mut response = String::new();
-    stream.read_to_string(&mut response).await?;
-    let (_, body) = response.split_once("\r\n\r\n").unwrap_or_default();
-    serde_json::from_str(body).with_context(|| format!("GET /health gave {response:?}"))
 }

@@ -23,14 +23,14 @@ pub struct Report<'a> {
 
 /// A measurement of which less is better.
 #[derive(Clone)]
-struct Cost {
+pub(super) struct Cost {
     value: f64,
-    text: String,
+    pub text: String,
     /// The wait for it was given up, so the true value is greater.
     exceeded: bool,
 }
 
-enum Target {
+pub(super) enum Target {
     TimesBetter(f64),
     Under(Duration),
     None,
@@ -154,7 +154,7 @@ impl Report<'_> {
         table
     }
 
-    fn at_scale(&self, label: &str, scenario: Scenario) -> String {
+    pub(super) fn at_scale(&self, label: &str, scenario: Scenario) -> String {
         let Some(scale) = self.plan.data(scenario).map(|data| data.scale()) else {
             return label.to_owned();
         };
@@ -167,7 +167,8 @@ impl Report<'_> {
 
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for table in [self.comparison(), self.pipeline(), self.queries()] {
+        let tables = [self.comparison(), self.pipeline(), self.queries()];
+        for table in tables.into_iter().chain(self.sharing()) {
             if !table.is_empty() {
                 writeln!(f, "{table}\n")?;
             }
@@ -185,7 +186,7 @@ impl fmt::Display for Report<'_> {
         let Resources { cores, memory } = self.resources;
         writeln!(
             f,
-            "- Executor of Spark, and of slackwater in `cold-query` and `tpch`: {cores} cores, {memory}."
+            "- Executor of Spark, and of slackwater in `cold-query`, `tpch`, `weights` and the mixed loads: {cores} cores, {memory}."
         )?;
         writeln!(f, "- Machine: {}.", machine())?;
         let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -193,13 +194,18 @@ impl fmt::Display for Report<'_> {
     }
 }
 
-fn markdown(header: &[&str]) -> Table {
+pub(super) fn markdown(header: &[&str]) -> Table {
     let mut table = Table::new();
     table.load_preset(ASCII_MARKDOWN).set_header(header);
     table
 }
 
-fn compared(label: &str, ours: &Cost, spark: Option<&Cost>, target: Target) -> [String; 5] {
+pub(super) fn compared(
+    label: &str,
+    ours: &Cost,
+    spark: Option<&Cost>,
+    target: Target,
+) -> [String; 5] {
     let ratio = spark
         .filter(|_| !ours.exceeded)
         .map(|spark| spark.value / ours.value);
@@ -229,7 +235,7 @@ fn compared(label: &str, ours: &Cost, spark: Option<&Cost>, target: Target) -> [
     ]
 }
 
-fn judged(target: &str, met: Option<bool>) -> String {
+pub(super) fn judged(target: &str, met: Option<bool>) -> String {
     match met {
         Some(true) => format!("{target}: met"),
         Some(false) => format!("{target}: **missed**"),
@@ -237,7 +243,7 @@ fn judged(target: &str, met: Option<bool>) -> String {
     }
 }
 
-fn time(time: Duration) -> Cost {
+pub(super) fn time(time: Duration) -> Cost {
     let value = time.as_secs_f64();
     let (number, unit) = if value < 1.0 {
         (value * 1e3, "ms")
@@ -262,7 +268,7 @@ fn wait(wait: Wait) -> Cost {
     }
 }
 
-fn memory(bytes: u64) -> Cost {
+pub(super) fn memory(bytes: u64) -> Cost {
     let value = bytes as f64;
     Cost {
         value,
@@ -271,7 +277,7 @@ fn memory(bytes: u64) -> Cost {
     }
 }
 
-fn three_digits(number: f64) -> String {
+pub(super) fn three_digits(number: f64) -> String {
     let places = usize::from(number < 100.0) + usize::from(number < 10.0);
     format!("{number:.places$}")
 }

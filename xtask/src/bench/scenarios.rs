@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use slackwater_tpch::{Dataset, Query};
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::answers::Answers;
 use super::connection::Connection;
 use super::engine::{Engine, Resources, Running, Setup};
 use super::figures::{Figures, Wait, median};
+use super::footprint::Footprint;
+use super::sharing::Dashboard;
 use super::{Plan, Scenario};
-use crate::process;
 
 const SHIPPING_PRIORITY: Query = Query::new(3);
 
@@ -22,6 +22,8 @@ pub struct Trial<'a> {
     pub engine: &'a Engine,
     pub resources: &'a Resources,
     pub answers: &'a mut Answers,
+    /// Made from the first engine's totals, so that the second is checked against the first.
+    pub dashboard: &'a mut Option<Dashboard>,
     pub figures: &'a mut Figures,
 }
 
@@ -55,7 +57,7 @@ impl Trial<'_> {
         {
             self.pipeline(data).await?;
         }
-        Ok(())
+        self.sharing(plan).await
     }
 
     /// Four scenarios share one server, as Spark's takes long to start.
@@ -83,7 +85,9 @@ impl Trial<'_> {
         if plan.has(Scenario::IdleMemory) {
             self.announce("idling");
             tokio::time::sleep(Duration::from_secs(3)).await;
-            self.figures.idle_bytes = Some(resident_bytes(&server));
+            // Spark's master, worker and executor are not children of its driver.
+            let [own, children] = Footprint::of_family(server.id());
+            self.figures.idle_bytes = Some(own.bytes + children.bytes);
         }
 
         if plan.has(Scenario::SelectOne) {
@@ -201,24 +205,8 @@ impl Repeats {
     }
 }
 
-async fn select_one(connection: &mut Connection) -> Result<Duration> {
+pub(super) async fn select_one(connection: &mut Connection) -> Result<Duration> {
     let (rows, time) = connection.timed("SELECT 1").await?;
     ensure!(rows == [[Some("1".to_owned())]], "SELECT 1 gave {rows:?}");
     Ok(time)
-}
-
-/// Of the server and its children. Spark's master, worker and executor are not among those.
-fn resident_bytes(server: &Running) -> u64 {
-    let family = process::children(server.id(), |_| true)
-        .into_iter()
-        .chain([server.id()]);
-    let family: Vec<_> = family.map(Pid::from_u32).collect();
-    let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
-    let mut system = System::new();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&family), true, memory);
-    system
-        .processes()
-        .values()
-        .map(sysinfo::Process::memory)
-        .sum()
 }

@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::bench::Connection;
 use crate::binary::{Binary, BinaryOption, Profile};
-use crate::server::Server;
+use crate::server::{ONE_ENGINE, Server};
 use crate::workspace::Workspace;
 use faults::Fault;
 
@@ -33,7 +33,8 @@ const MODES: [(&str, &[&str]); 3] = [
         ],
     ),
 ];
-const COMMON: [&str; 10] = [
+const COMMON: [&str; 11] = [
+    ONE_ENGINE,
     "slackwater.inline.maxBytes=-1",
     "spark.executor.cores=1",
     "spark.executor.memory=2g",
