@@ -33,7 +33,7 @@ pub fn read_queues(path: &Path, bytes: &[u8]) -> Result<(QueueFile, Vec<String>)
         notices: Vec::new(),
     };
     let calculator = reader.get(format!("{PREFIX}resource-calculator"), &CALCULATOR);
-    let root = reader.queue("root", None);
+    let root = reader.queue("root", None, 1.0);
     if root.children.is_empty() && reader.errors.is_empty() {
         let key = root.key("queues");
         reader.fail(&key, format!("there are no queues: list them in {key}"));
@@ -55,7 +55,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn queue(&mut self, path: &str, parent: Option<&QueueSpec>) -> QueueSpec {
+    fn queue(&mut self, path: &str, parent: Option<&QueueSpec>, parent_stretch: f64) -> QueueSpec {
         let errors = self.errors.len();
         let mut queue = QueueSpec::open(path);
         if let Some(parent) = parent {
@@ -69,13 +69,14 @@ impl Reader<'_> {
         if let Some(maximum) = self.get(queue.key("maximum-capacity"), &MAXIMUM_CAPACITY) {
             queue.maximum_capacity = maximum;
         }
+        let stretch = siblings::stretch(&queue, parent_stretch);
         self.read_container_maximums(&mut queue);
         self.read_user_weights(&mut queue);
         self.read_state(&mut queue);
         queue.acl = self.acl(path, parent);
 
         for name in self.child_names(path) {
-            let child = self.queue(&format!("{path}.{name}"), Some(&queue));
+            let child = self.queue(&format!("{path}.{name}"), Some(&queue), stretch);
             queue.children.push(child);
         }
         if queue.children.is_empty() {
@@ -84,7 +85,7 @@ impl Reader<'_> {
         let allow_zero_sum = self.get(queue.key("allow-zero-capacity-sum"), &Boolean);
         // A value that could not be read would also make a sum wrong.
         if self.errors.len() == errors {
-            if let Err(cause) = siblings::check_own(&queue) {
+            if let Err(cause) = siblings::check_own(&queue, stretch) {
                 self.fail(&queue.maximum_capacity.key, cause);
             }
             let allow_zero_sum = allow_zero_sum.is_some_and(|given| given.value);

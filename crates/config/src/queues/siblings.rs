@@ -8,10 +8,20 @@ use super::QueueSpec;
 /// How far from 100 the percentages of siblings may total, so that three times 33.33 will do.
 const TOLERANCE: f64 = 0.05;
 
-/// What is wrong with a queue's guarantee beside its own ceiling.
-pub(super) fn check_own(queue: &QueueSpec) -> Result<(), String> {
+/// A queue's ceiling as a multiple of its guarantee, given that of its parent. Without a bound
+/// where it depends on more than percentages.
+pub(super) fn stretch(queue: &QueueSpec, of_parent: f64) -> f64 {
+    match (queue.capacity, queue.maximum_capacity.value) {
+        (Percent(capacity), Percent(maximum)) if capacity > 0.0 => of_parent * maximum / capacity,
+        _ => f64::INFINITY,
+    }
+}
+
+/// What is wrong with a queue's guarantee beside its own ceiling. Their percentages are of
+/// different wholes, so the first may be the larger where the parent can borrow.
+pub(super) fn check_own(queue: &QueueSpec, stretch: f64) -> Result<(), String> {
     let above = match (queue.capacity, queue.maximum_capacity.value) {
-        (Percent(capacity), Percent(maximum)) => capacity > maximum,
+        (Percent(_), Percent(_)) => stretch < 1.0 - 1e-9,
         (capacity, maximum) => (amounts(capacity).into_iter().zip(amounts(maximum)))
             .any(|(capacity, maximum)| maximum.is_some() && capacity > maximum),
     };

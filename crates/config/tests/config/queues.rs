@@ -171,6 +171,17 @@ fn what_yarn_refuses_is_one_error_with_its_line() {
 }
 
 #[test]
+fn a_maximum_is_compared_with_the_guarantee_as_a_share_of_the_cluster() {
+    let with = |maximum| {
+        read(&format!(
+            "{TWO}; root.a.queues=x; root.a.x.capacity=100; root.a.x.maximum-capacity={maximum}"
+        ))
+    };
+    assert!(with(30).is_ok());
+    assert!(with(29).unwrap_err()[0].contains("root.a.x.capacity is above"));
+}
+
+#[test]
 fn another_kind_of_file_is_named() {
     let error = read_queues(Path::new("queues.xml"), b"<allocations/>").unwrap_err();
     assert!(
