@@ -13,7 +13,7 @@ use crate::scan::ParquetTable;
 use crate::store::Store;
 use crate::{
     Column, Database, DropBehavior, IfExists, IfMissing, Locations, NewDatabase, NewTable, NewView,
-    ReadOptions, Table, TableKind, TableName, locations, partition,
+    ReadOptions, Table, TableKind, TableName, partition,
 };
 
 /// The database that always exists.
@@ -42,6 +42,11 @@ impl Catalog {
             locations,
             footers: Arc::new(Footers::new()),
         })
+    }
+
+    /// For a server that must reach storage as each user, which it cannot do on the local disk.
+    pub fn refuse_local_files(&mut self) {
+        self.locations.close();
     }
 
     /// All databases, in name order.
@@ -284,8 +289,9 @@ impl Catalog {
     }
 
     fn locate(&self, location: &str, base: &Path) -> Result<PathBuf> {
-        let path = locations::parse(location, base)?;
-        self.locations.check(&path)?;
+        let bounds = self.locations.bounds();
+        let path = bounds.parse(location, base)?;
+        bounds.check(&path)?;
         Ok(path)
     }
 

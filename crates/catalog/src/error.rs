@@ -35,6 +35,11 @@ pub enum CatalogError {
     LocationNotAllowed(PathBuf),
     #[error("The location {0} belongs to the server itself, and SQL may never read it.")]
     PrivateLocation(PathBuf),
+    #[error(
+        "The location {0} can only be read as the server's own account, which may have more rights \
+         than the user. An administrator can accept that with --conf kyuubi.engine.doAs.enabled=false"
+    )]
+    NotAsUser(PathBuf),
     #[error("Path does not exist: {0}.")]
     PathNotFound(PathBuf),
     #[error("Unable to infer a schema: {0} holds no Parquet file. List the columns instead.")]
@@ -71,7 +76,9 @@ impl CatalogError {
             Self::InvalidName(_) => "INVALID_SCHEMA_OR_RELATION_NAME",
             Self::DuplicateColumn(_) => "COLUMN_ALREADY_EXISTS",
             Self::UnknownPartitionColumn(_) => "COLUMN_NOT_DEFINED_IN_TABLE",
-            Self::LocationNotAllowed(_) | Self::PrivateLocation(_) => "LOCATION_NOT_ALLOWED",
+            Self::LocationNotAllowed(_) | Self::PrivateLocation(_) | Self::NotAsUser(_) => {
+                "LOCATION_NOT_ALLOWED"
+            }
             Self::PathNotFound(_) => "PATH_NOT_FOUND",
             Self::NoFiles(_) => "UNABLE_TO_INFER_SCHEMA",
             Self::Unsupported(_) | Self::ReservedDatabase(_) => "UNSUPPORTED_FEATURE",

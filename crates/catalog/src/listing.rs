@@ -8,6 +8,7 @@ use std::sync::Arc;
 use object_store::ObjectMeta;
 
 use crate::error::{CatalogError, Result};
+use crate::locations::Bounds;
 use crate::partition::Segment;
 use crate::{Locations, types};
 
@@ -25,7 +26,8 @@ pub struct DataFile {
 
 /// The files of the table at `location`, in name order.
 pub fn list(location: &Path, locations: &Locations) -> Result<Vec<DataFile>> {
-    let root = locations.check(location)?;
+    let bounds = locations.bounds();
+    let root = bounds.check(location)?;
     let metadata = match fs::metadata(&root) {
         Ok(metadata) => metadata,
         Err(error) if error.kind() != ErrorKind::NotFound => {
@@ -37,7 +39,7 @@ pub fn list(location: &Path, locations: &Locations) -> Result<Vec<DataFile>> {
         Err(_) => return Err(CatalogError::PathNotFound(location.into())),
     };
     let mut walk = Walk {
-        locations,
+        bounds,
         files: Vec::new(),
     };
     walk.visit(root, &metadata, Arc::from([]))?;
@@ -45,7 +47,7 @@ pub fn list(location: &Path, locations: &Locations) -> Result<Vec<DataFile>> {
 }
 
 struct Walk<'a> {
-    locations: &'a Locations,
+    bounds: Bounds<'a>,
     files: Vec<DataFile>,
 }
 
@@ -60,6 +62,7 @@ impl Walk<'_> {
             return self.visit_folder(&path, &partition);
         }
         if metadata.is_file() && metadata.len() > 0 {
+            self.bounds.check_file(metadata, &path)?;
             let location = object_store::path::Path::from_absolute_path(&path)
                 .map_err(|error| CatalogError::unreadable(&path, error))?;
             let modified = metadata
@@ -90,19 +93,20 @@ impl Walk<'_> {
         for entry in entries {
             let (name, shown) = (entry.file_name(), entry.path());
             let name = name.to_string_lossy();
+            // Nothing looks behind a link before this.
+            let path = if is_hidden(&name) {
+                None
+            } else if entry.file_type().map_err(unreadable)?.is_symlink() {
+                Some(self.bounds.check(&shown)?)
+            } else {
+                self.bounds.check_real(&shown, &shown)?;
+                Some(shown.clone())
+            };
             if let Some(format) = foreign_format(&name, &shown) {
                 let table = format!("Reading the {format} table at {}", folder.display());
                 return Err(CatalogError::Unsupported(table));
             }
-            if is_hidden(&name) {
-                continue;
-            }
-            let path = if entry.file_type().map_err(unreadable)?.is_symlink() {
-                self.locations.check(&shown)?
-            } else {
-                self.locations.check_real(&shown, &shown)?;
-                shown
-            };
+            let Some(path) = path else { continue };
             let metadata =
                 fs::metadata(&path).map_err(|e| CatalogError::unreadable(entry.path(), e))?;
             if !metadata.is_dir() {

@@ -2,6 +2,8 @@
 
 #![cfg(test)]
 
+mod locations;
+
 use std::path::Path;
 
 use slackwater_catalog::{
