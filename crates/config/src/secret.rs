@@ -1,9 +1,10 @@
 use url::Url;
 
 const REDACTED: &str = "*********(redacted)";
-const TELLTALES: [&str; 9] = [
+const TELLTALES: [&str; 10] = [
     "secret",
     "password",
+    "bindpw",
     "token",
     "credential",
     "accesskey",

@@ -18,12 +18,18 @@ impl ConnectionId {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Handle {
+    Session(SessionHandle),
+    Operation(OperationHandle),
+}
+
 macro_rules! handle {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         ///
-        /// Whoever holds it may use it. Equality covers the secret, so look things up by the whole
-        /// handle; `Display` and `Debug` show only the public id.
+        /// Equality covers the secret, so look things up by the whole handle.
+        /// `Display` and `Debug` show only the public id.
         #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         pub struct $name {
             pub(crate) id: Uuid,

@@ -1,8 +1,8 @@
 //! HiveServer2 on the wire: transports, messages, row sets and a client.
 //!
-//! A server implements [`Service`] and hands it to [`serve`], which answers SASL PLAIN, NOSASL and
-//! HTTP on one port. With [`serve_http`], an [`HttpEndpoint`] shares a port with other pages.
-//! [`Client`] is the other end. No Thrift type leaves this crate.
+//! A server implements [`Service`] and hands it to an [`Endpoint`], which answers SASL, NOSASL
+//! and HTTP on one port, or shares an HTTP port with other pages. It has each client prove who it
+//! is, and keeps it to its own handles. [`Client`] is the other end. No Thrift type leaves this crate.
 
 mod client;
 mod error;
@@ -18,12 +18,12 @@ mod transport;
 
 pub use client::{Client, ClientError, Column, JdbcUrl, Operation, QueryResult, Row, Value};
 pub use error::{Error, Result};
-pub use handle::{ConnectionId, OperationHandle, SessionHandle};
+pub use handle::{ConnectionId, Handle, OperationHandle, SessionHandle};
 pub use metadata::{Listing, Pattern};
 pub use rowset::FetchBudget;
-pub use server::{HttpEndpoint, serve, serve_connection, serve_http};
+pub use server::{Endpoint, Peer, Timeouts, Visitor};
 pub use service::{
-    Execute, Function, Mode, NOTICE_PREFIX, OpenSession, Orientation, Product, Progress, Rows,
-    Service, State, Status, Table, TableColumn, TableFilter, TableKind,
+    Execute, Function, Mode, NOTICE_PREFIX, OpenSession, Orientation, PROXY_USER_KEYS, Product,
+    Progress, Rows, Service, State, Status, Table, TableColumn, TableFilter, TableKind,
 };
 pub use sql_type::SqlType;

@@ -9,26 +9,37 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
 use async_trait::async_trait;
 
-use crate::{ConnectionId, Error, FetchBudget, OperationHandle, Pattern, Result, SessionHandle};
+use crate::{
+    ConnectionId, Error, FetchBudget, Handle, OperationHandle, Pattern, Result, SessionHandle,
+};
 
 /// Starts a line of an operation's log that its user should see, unlike one that reports progress.
 pub const NOTICE_PREFIX: &str = "Notice: ";
 
+/// The keys of [`OpenSession::configuration`] that ask to act as another user, strongest first.
+pub const PROXY_USER_KEYS: [&str; 2] = ["kyuubi.session.proxy.user", "hive.server2.proxy.user"];
+
 /// A SQL server as HiveServer2 clients see it.
 ///
-/// Handles work from any connection, so calls about one session can overlap. When a client goes
+/// Handles work from any connection of their owner, so calls about one session can overlap. When a client goes
 /// away, the future of its pending call is dropped wherever it waits.
 #[async_trait]
 pub trait Service: Send + Sync + 'static {
     /// The product's name and version, as `GetInfo` reports them.
     fn product(&self) -> Product;
 
-    /// Checks the credentials and opens a session.
     async fn open_session(&self, request: OpenSession) -> Result<SessionHandle>;
 
     async fn close_session(&self, session: SessionHandle) -> Result<()>;
 
-    /// Who a session belongs to. Also serves to check its handle.
+    /// The [`OpenSession::user`] of the handle's session. Calls from anybody else go no further.
+    /// Asking does not count as using the session.
+    fn owner(&self, handle: Handle) -> Option<String>;
+
+    /// Whether a session that this connection opened is still open.
+    fn has_sessions(&self, connection: ConnectionId) -> bool;
+
+    /// Whom a session acts for. Also serves to check its handle.
     async fn session_user(&self, session: SessionHandle) -> Result<String>;
 
     /// A binary connection has ended. Comes once for each, promptly even if a call was pending,
@@ -95,13 +106,12 @@ pub struct Product {
     pub version: String,
 }
 
-/// Has no `Debug`, which keeps the password out of logs.
+/// Has no `Debug`, which keeps secrets among the settings out of logs.
 #[derive(Clone)]
 pub struct OpenSession {
-    /// The transport's user (SASL or HTTP Basic) if it names one, otherwise the request's.
-    pub user: Option<String>,
-    /// From the same place as `user`.
-    pub password: Option<String>,
+    /// Who logged in, by SASL or over HTTP. Only where nobody has to, and the transport names no
+    /// one, is it the request's user, or else `anonymous`.
+    pub user: String,
     pub peer: SocketAddr,
     /// `None` over HTTP, where sessions outlive connections.
     pub connection: Option<ConnectionId>,

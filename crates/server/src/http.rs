@@ -1,48 +1,63 @@
 //! The HTTP port: Thrift at `/cliservice`, `/health` and `/sessions`.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Json;
-use axum::http::StatusCode;
-use axum::response::IntoResponse;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use slackwater_hive::{HttpEndpoint, serve_http};
+use slackwater_hive::{Endpoint, Peer};
 use tokio::net::TcpListener;
 
 use crate::service::SqlService;
 
-pub(crate) async fn serve(listener: TcpListener, address: SocketAddr, service: Arc<SqlService>) {
-    let endpoint = HttpEndpoint::new(service.clone(), address);
-    serve_http(listener, move |peer, request| {
+pub(crate) async fn serve(listener: TcpListener, endpoint: Endpoint, service: Arc<SqlService>) {
+    let port = endpoint.clone();
+    port.serve_http(listener, move |peer, request| {
         let (endpoint, service) = (endpoint.clone(), Arc::clone(&service));
         async move {
             match request.uri().path() {
                 "/health" => health(&service).into_response(),
-                "/sessions" if !endpoint.is_from_another_site(request.headers()) => {
-                    sessions(&service).into_response()
-                }
-                _ => endpoint.handle(peer, request).await.into_response(),
+                "/sessions" => sessions(&service, &endpoint, &peer, request.headers()).await,
+                _ => endpoint.handle(&peer, request).await.into_response(),
             }
         }
     })
     .await;
 }
 
-/// Oldest first. Handles are left out, since whoever has one can use the session.
-fn sessions(service: &SqlService) -> Json<Vec<Value>> {
+/// The visitor's sessions, or all for an administrator, oldest first. Handles are left out.
+async fn sessions(
+    service: &SqlService,
+    endpoint: &Endpoint,
+    peer: &Peer,
+    headers: &HeaderMap,
+) -> Response {
+    let visitor = match endpoint.identify(peer, headers).await {
+        Ok(visitor) => visitor,
+        Err(refusal) => return refusal.into_response(),
+    };
+    let (policy, user) = (&service.access.policy, visitor.user.as_deref());
+    let user = user.unwrap_or_default();
+    if let Err(refusal) = policy.check_denied(user, peer.address.ip()) {
+        return (StatusCode::FORBIDDEN, refusal.to_string()).into_response();
+    }
     let timeout = service.registry.session_idle_timeout;
     let mut sessions = service.registry.sessions();
-    sessions.sort_by_key(|session| session.opened);
-    let rows = sessions.iter().map(|session| {
+    if !policy.is_administrator(user) {
+        sessions.retain(|(session, login)| session.identity.user == user || login == user);
+    }
+    sessions.sort_by_key(|(session, _)| session.opened);
+    let rows = sessions.iter().map(|(session, login)| {
         json!({
             "user": session.identity.user,
+            "login": login,
             "age_ms": session.opened.elapsed().as_millis() as u64,
             "idle_ms": session.idle_time().as_millis() as u64,
             "idle_timeout_ms": timeout.map(|timeout| timeout.as_millis() as u64),
         })
     });
-    Json(rows.collect())
+    visitor.acknowledge(Json(Value::from_iter(rows)).into_response())
 }
 
 /// Fails while the server drains, so that a load balancer sends clients elsewhere.

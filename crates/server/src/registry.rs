@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use slackwater_config::{Config, keys};
-use slackwater_hive::{ConnectionId, Error, OperationHandle, Result, SessionHandle};
+use slackwater_hive::{ConnectionId, Error, Handle, OperationHandle, Result, SessionHandle};
 
+use crate::access::Login;
 use crate::error;
 use crate::operation::Operation;
 use crate::session::Session;
 
 struct OpenSession {
     session: Arc<Session>,
+    login: Login,
     operations: HashMap<OperationHandle, Arc<Operation>>,
 }
 
@@ -45,7 +47,7 @@ impl Registry {
         }
     }
 
-    pub(crate) fn add_session(&self, session: Session) -> Result<SessionHandle> {
+    pub(crate) fn add_session(&self, session: Session, login: Login) -> Result<SessionHandle> {
         let mut tables = self.tables.lock();
         if tables.draining {
             return Err(error::stopping());
@@ -62,10 +64,26 @@ impl Registry {
             handle,
             OpenSession {
                 session: Arc::new(session),
+                login,
                 operations: HashMap::new(),
             },
         );
         Ok(handle)
+    }
+
+    /// Who opened the session that the handle belongs to.
+    pub(crate) fn login_of(&self, handle: Handle) -> Option<String> {
+        let tables = self.tables.lock();
+        let session = match &handle {
+            Handle::Session(session) => session,
+            Handle::Operation(operation) => tables.owners.get(operation)?,
+        };
+        Some(tables.sessions.get(session)?.login.user.clone())
+    }
+
+    pub(crate) fn has_sessions(&self, connection: ConnectionId) -> bool {
+        let tables = self.tables.lock();
+        (tables.sessions.values()).any(|open| open.session.connection == Some(connection))
     }
 
     /// Looks a session up, which counts as using it.
@@ -235,10 +253,12 @@ impl Registry {
             .len()
     }
 
-    pub(crate) fn sessions(&self) -> Vec<Arc<Session>> {
+    /// Each session, with the user who opened it.
+    pub(crate) fn sessions(&self) -> Vec<(Arc<Session>, String)> {
         let tables = self.tables.lock();
         let open = tables.sessions.values();
-        open.map(|open| Arc::clone(&open.session)).collect()
+        open.map(|open| (Arc::clone(&open.session), open.login.user.clone()))
+            .collect()
     }
 
     pub(crate) fn census(&self) -> Census {

@@ -9,11 +9,12 @@ use anyhow::{Context, Result};
 use futures::FutureExt;
 use slackwater_config::{Config, Defaults, Key, keys};
 use slackwater_engine::EngineStatus;
+use slackwater_hive::{Endpoint, Timeouts};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use crate::access::{self, Authenticator};
+use crate::access::Access;
 use crate::backend::Backend;
 use crate::data_dir::DataDir;
 use crate::http;
@@ -48,27 +49,40 @@ pub struct Server {
 
 impl Server {
     /// Returns once both ports accept connections.
-    pub async fn start(options: ServerOptions) -> Result<Self> {
+    pub async fn start(mut options: ServerOptions) -> Result<Self> {
         let config = &options.defaults.config;
-        let authenticator = Authenticator::new(config)?;
-        let host = access::bind_address(config).await?;
-        let thrift = bind(host, config, &keys::PORT, "--port")?;
-        let web = bind(host, config, &keys::HTTP_PORT, "--http-port")?;
+        (options.private_dirs).extend(slackwater_auth::secret_files(config));
+        let access = Access::new(config).await?;
+        let thrift = bind(access.host, config, &keys::PORT, "--port")?;
+        let web = bind(access.host, config, &keys::HTTP_PORT, "--http-port")?;
         let (address, http_address) = (thrift.local_addr()?, web.local_addr()?);
         let data_dir = DataDir::open(&options.data_dir)?;
 
         let mut tasks = JoinSet::new();
         let workers = Arc::new(Workers::start().context("cannot start threads")?);
         tasks.spawn(prepare_planning(Arc::clone(&workers)));
+        let mut backend = Backend::start(&options, &data_dir).await?;
+        if !access.reads_files {
+            backend.catalog.refuse_local_files();
+        }
         let service = Arc::new(SqlService {
-            authenticator,
+            access,
             registry: Registry::new(config),
-            backend: Arc::new(Backend::start(&options, &data_dir).await?),
+            backend: Arc::new(backend),
             workers,
             defaults: options.defaults,
         });
-        tasks.spawn(slackwater_hive::serve(thrift, service.clone()).map(drop));
-        tasks.spawn(http::serve(web, http_address, Arc::clone(&service)));
+        let endpoint = |listening, tls: &Option<_>| Endpoint {
+            service: service.clone(),
+            authenticator: Arc::clone(&service.access.authenticator),
+            tls: tls.clone(),
+            listening,
+            timeouts: Timeouts::default(),
+        };
+        let tls = &service.access.tls;
+        tasks.spawn(endpoint(address, &tls.thrift).serve(thrift).map(drop));
+        let pages = endpoint(http_address, &tls.http);
+        tasks.spawn(http::serve(web, pages, Arc::clone(&service)));
         let expiring = Arc::clone(&service);
         tasks.spawn(async move { expiring.registry.expire_idle().await });
         tracing::info!("the data directory is {}", data_dir.root().display());
@@ -81,7 +95,7 @@ impl Server {
         })
     }
 
-    /// Where Thrift is served, over SASL PLAIN, NOSASL and HTTP.
+    /// Where Thrift is served, over SASL, NOSASL and HTTP.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
@@ -89,6 +103,18 @@ impl Server {
     /// Where `/cliservice` and `/health` are served.
     pub fn http_address(&self) -> SocketAddr {
         self.http_address
+    }
+
+    /// What clients connect to.
+    pub fn jdbc_url(&self) -> String {
+        let options = (self.service.access.tls.thrift.as_ref()).map_or("", |_| ";ssl=true");
+        format!("jdbc:hive2://{}/{options}", self.address)
+    }
+
+    /// The root of the HTTP port, without a last slash.
+    pub fn http_url(&self) -> String {
+        let scheme = (self.service.access.tls.http.as_ref()).map_or("http", |_| "https");
+        format!("{scheme}://{}", self.http_address)
     }
 
     pub fn engine_status(&self) -> watch::Receiver<EngineStatus> {

@@ -9,11 +9,12 @@ use datafusion::arrow::datatypes::SchemaRef;
 use slackwater_catalog::DEFAULT_DATABASE;
 use slackwater_config::{Config, Defaults, keys};
 use slackwater_hive::{
-    ConnectionId, Execute, FetchBudget, Function, Mode, OpenSession, OperationHandle, Orientation,
-    Product, Result, Rows, Service, SessionHandle, Status, Table, TableColumn, TableFilter,
+    ConnectionId, Execute, FetchBudget, Function, Handle, Mode, OpenSession, OperationHandle,
+    Orientation, Product, Result, Rows, Service, SessionHandle, Status, Table, TableColumn,
+    TableFilter,
 };
 
-use crate::access::Authenticator;
+use crate::access::Access;
 use crate::backend::Backend;
 use crate::operation::Output;
 use crate::registry::Registry;
@@ -23,7 +24,7 @@ use crate::{error, metadata};
 
 pub(crate) struct SqlService {
     pub defaults: Defaults,
-    pub authenticator: Authenticator,
+    pub access: Access,
     pub registry: Registry,
     pub backend: Arc<Backend>,
     pub workers: Arc<Workers>,
@@ -51,7 +52,7 @@ impl Service for SqlService {
     }
 
     async fn open_session(&self, request: OpenSession) -> Result<SessionHandle> {
-        let identity = self.authenticator.identify(&request);
+        let (identity, login) = self.access.admit(&request).await?;
         let session = self.backend.open_session(&request, identity).await?;
         let database = session.environment().database;
         if database != DEFAULT_DATABASE {
@@ -60,11 +61,19 @@ impl Service for SqlService {
             })
             .await?;
         }
-        self.registry.add_session(session)
+        self.registry.add_session(session, login)
     }
 
     async fn close_session(&self, session: SessionHandle) -> Result<()> {
         self.registry.close_session(session)
+    }
+
+    fn owner(&self, handle: Handle) -> Option<String> {
+        self.registry.login_of(handle)
+    }
+
+    fn has_sessions(&self, connection: ConnectionId) -> bool {
+        self.registry.has_sessions(connection)
     }
 
     async fn session_user(&self, session: SessionHandle) -> Result<String> {

@@ -4,21 +4,25 @@
 mod access;
 mod allocation;
 mod execution;
+mod ldap;
 mod recovery;
 mod server;
 mod shuffle;
 mod sql;
 mod tenancy;
+mod tls;
 mod yarn;
 
 pub use access::*;
 pub use allocation::*;
 pub use execution::*;
+pub use ldap::*;
 pub use recovery::*;
 pub use server::*;
 pub use shuffle::*;
 pub use sql::*;
 pub use tenancy::*;
+pub use tls::*;
 pub use yarn::*;
 
 use std::collections::HashMap;
@@ -29,9 +33,11 @@ use crate::Setting;
 /// Java's largest `int`, the upper bound of Spark's counts.
 const INT_MAX: u32 = i32::MAX as u32;
 
-pub(crate) static TOPICS: [(&str, &[&Setting]); 9] = [
+pub(crate) static TOPICS: [(&str, &[&Setting]); 11] = [
     ("Server and sessions", server::SETTINGS),
     ("Who gets in", access::SETTINGS),
+    ("LDAP", ldap::SETTINGS),
+    ("TLS", tls::SETTINGS),
     ("Engines and pools", tenancy::SETTINGS),
     ("Queues", yarn::SETTINGS),
     ("SQL and storage", sql::SETTINGS),

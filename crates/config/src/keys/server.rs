@@ -10,6 +10,8 @@ pub enum Authentication {
     None,
     NoSasl,
     Ldap,
+    /// This server's own: a password file.
+    Htpasswd,
     Jdbc,
     Pam,
     Custom,
@@ -46,7 +48,8 @@ settings! {
     }
 
     /// How clients prove who they are. `NONE` and `NOSASL` both let anyone in, over every
-    /// transport, as an administrator. The server refuses to start with any other method.
+    /// transport, as an administrator. `KERBEROS` may accompany `LDAP` or `HTPASSWD`. The server
+    /// refuses to start with `JDBC`, `PAM` or `CUSTOM`.
     AUTHENTICATION: Vec<Authentication> {
         name: "kyuubi.authentication",
         aliases: ["hive.server2.authentication", "spark.hadoop.hive.server2.authentication"],
@@ -54,6 +57,7 @@ settings! {
             ("NONE", Authentication::None),
             ("NOSASL", Authentication::NoSasl),
             ("LDAP", Authentication::Ldap),
+            ("HTPASSWD", Authentication::Htpasswd),
             ("JDBC", Authentication::Jdbc),
             ("PAM", Authentication::Pam),
             ("CUSTOM", Authentication::Custom),

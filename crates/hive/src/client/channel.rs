@@ -4,16 +4,20 @@ use std::io;
 use std::time::Duration;
 
 use bytes::Bytes;
+use slackwater_auth::tls;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::rustls::pki_types::ServerName;
+use tokio_rustls::rustls::{CertificateError, Error as TlsError};
 
 use super::http::HttpConnection;
-use super::url::Transport;
+use super::url::{Tls, Transport};
 use super::{ClientError, JdbcUrl};
 use crate::Error;
 use crate::protocol::TStatusResp;
 use crate::thrift::{ApplicationException, Header, MessageKind, Only, Reader, Wire};
-use crate::transport::{Framing, MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MessageStream, offer_plain};
+use crate::transport::{Framing, MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MessageStream, Socket, sasl};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -24,7 +28,7 @@ pub(super) struct Channel {
 }
 
 enum Link {
-    Binary(MessageStream<TcpStream>),
+    Binary(MessageStream<Socket>),
     Http(HttpConnection),
 }
 
@@ -102,11 +106,15 @@ impl Link {
     }
 
     async fn connect(url: &JdbcUrl) -> io::Result<Self> {
-        let mut stream = TcpStream::connect((url.host.as_str(), url.port)).await?;
+        let stream = TcpStream::connect((url.host.as_str(), url.port)).await?;
         stream.set_nodelay(true)?;
+        let mut stream: Socket = match &url.tls {
+            Some(tls) => encrypt(stream, &url.host, tls).await?,
+            None => Box::new(stream),
+        };
         Ok(match &url.transport {
             Transport::Sasl => {
-                offer_plain(&mut stream, &url.credentials).await?;
+                sasl::offer_plain(&mut stream, &url.credentials).await?;
                 Self::Binary(MessageStream::new(stream, Framing::Framed))
             }
             Transport::NoSasl => Self::Binary(MessageStream::new(stream, Framing::unframed())),
@@ -115,4 +123,22 @@ impl Link {
             }
         })
     }
+}
+
+async fn encrypt(stream: TcpStream, host: &str, tls: &Tls) -> io::Result<Socket> {
+    let config =
+        tls::client(tls.trust_store.as_deref(), &tls.password).map_err(io::Error::other)?;
+    let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
+    let opened = TlsConnector::from(config).connect(name, stream).await;
+    let stream = opened.map_err(|error| {
+        let hint = match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+            Some(TlsError::InvalidCertificate(CertificateError::NotValidForNameContext {
+                ..
+            })) => "the URL must name a host that the certificate lists",
+            Some(TlsError::InvalidCertificate(_)) => "sslTrustStore=FILE names whom to trust",
+            _ => "does that port speak TLS?",
+        };
+        io::Error::other(format!("TLS failed: {error}; {hint}"))
+    })?;
+    Ok(Box::new(stream))
 }

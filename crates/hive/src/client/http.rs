@@ -4,14 +4,13 @@ use std::io;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
-use hyper::Request;
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
+use hyper::{Request, StatusCode};
 use hyper_util::rt::TokioIo;
-use tokio::net::TcpStream;
 
 use super::{ClientError, JdbcUrl};
-use crate::transport::{MAX_REPLY_BYTES, THRIFT_CONTENT_TYPE};
+use crate::transport::{MAX_REPLY_BYTES, Socket, THRIFT_CONTENT_TYPE};
 
 pub(super) struct HttpConnection {
     sender: SendRequest<Full<Bytes>>,
@@ -19,7 +18,7 @@ pub(super) struct HttpConnection {
 }
 
 impl HttpConnection {
-    pub(super) async fn new(stream: TcpStream, path: String) -> io::Result<Self> {
+    pub(super) async fn new(stream: Socket, path: String) -> io::Result<Self> {
         let (sender, driver) = handshake(TokioIo::new(stream))
             .await
             .map_err(io::Error::other)?;
@@ -51,9 +50,14 @@ impl HttpConnection {
         if !status.is_success() {
             let text = String::from_utf8_lossy(&body);
             let reason = text.lines().next().unwrap_or_default();
-            return Err(ClientError::Protocol(format!(
-                "HTTP {status}: {reason:.200}"
-            )));
+            let reason = format!("HTTP {status}: {reason:.200}");
+            return Err(match status {
+                StatusCode::UNAUTHORIZED => ClientError::Connect {
+                    address: url.to_string(),
+                    cause: io::Error::new(io::ErrorKind::PermissionDenied, reason),
+                },
+                _ => ClientError::Protocol(reason),
+            });
         }
         Ok(body)
     }

@@ -54,8 +54,13 @@ impl Client {
 
     /// Another way into the same session, for use while this one waits.
     pub async fn second_connection(&self) -> Result<Self> {
+        self.connection_at(self.channel.url.clone()).await
+    }
+
+    /// The same session's handle on a connection to `url`, which may log in as somebody else.
+    pub async fn connection_at(&self, url: JdbcUrl) -> Result<Self> {
         Ok(Self {
-            channel: Channel::open(self.channel.url.clone()).await?,
+            channel: Channel::open(url).await?,
             session: self.session.clone(),
         })
     }

@@ -2,27 +2,30 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use percent_encoding::percent_decode_str;
 
 use super::ClientError;
-use crate::transport::Credentials;
+use crate::PROXY_USER_KEYS;
+use crate::transport::{ANONYMOUS, Credentials};
 
 const SCHEMES: [&str; 2] = ["jdbc:hive2://", "jdbc:kyuubi://"];
 /// The driver's default, so that a URL means the same here as in beeline.
 const DEFAULT_PORT: u16 = 10000;
-const ANONYMOUS: &str = "anonymous";
 
 /// `jdbc:hive2://HOST:PORT/DATABASE;OPTION=VALUE;...?SETTING=VALUE;...#VARIABLE=VALUE;...`
 ///
-/// The options are `user`, `password`, `auth`, `transportMode` and `httpPath`. `Display` shows the
-/// address alone, and so never a password.
+/// The options are `user`, `password`, `auth`, `transportMode`, `httpPath`, `ssl`, `sslTrustStore`,
+/// `trustStorePassword` and `hive.server2.proxy.user`. `Display` shows the address alone,
+/// and so never a password.
 #[derive(Clone)]
 pub struct JdbcUrl {
     pub(super) host: String,
     pub(super) port: u16,
     pub(super) transport: Transport,
+    pub(super) tls: Option<Tls>,
     pub(super) credentials: Credentials,
     /// What OpenSession is sent.
     pub(super) configuration: BTreeMap<String, String>,
@@ -33,6 +36,13 @@ pub(super) enum Transport {
     Sasl,
     NoSasl,
     Http { path: String },
+}
+
+#[derive(Clone)]
+pub(super) struct Tls {
+    /// PEM or PKCS12. Without it, the system's certificates are trusted.
+    pub(super) trust_store: Option<PathBuf>,
+    pub(super) password: String,
 }
 
 impl JdbcUrl {
@@ -72,17 +82,24 @@ impl JdbcUrl {
             user: user.unwrap_or_else(|| ANONYMOUS.to_owned()),
             password: (options.remove("password")).unwrap_or_else(|| ANONYMOUS.to_owned()),
         };
-        options.retain(|key, value| !(key == "ssl" && value.eq_ignore_ascii_case("false")));
+        let tls = tls(&mut options)?;
+        configuration.extend(
+            PROXY_USER_KEYS
+                .iter()
+                .filter_map(|key| options.remove_entry(*key)),
+        );
         if let Some(option) = options.keys().next() {
             return Err(format!(
                 "the option `{option}` is not supported; the options are user, password, auth, \
-                 transportMode and httpPath, and settings go after `?`"
+                 transportMode, httpPath, ssl, sslTrustStore, trustStorePassword and \
+                 hive.server2.proxy.user, and settings go after `?`"
             ));
         }
         Ok(Self {
             host,
             port,
             transport,
+            tls,
             credentials,
             configuration,
         })
@@ -142,6 +159,22 @@ fn transport(options: &mut BTreeMap<String, String>) -> Result<Transport, &'stat
             Ok(Transport::Http { path })
         }
         Some(_) => Err("transportMode must be binary or http"),
+    }
+}
+
+fn tls(options: &mut BTreeMap<String, String>) -> Result<Option<Tls>, &'static str> {
+    let tls = Tls {
+        trust_store: options.remove("sslTrustStore").map(PathBuf::from),
+        password: options.remove("trustStorePassword").unwrap_or_default(),
+    };
+    match options
+        .remove("ssl")
+        .map(|on| on.to_ascii_lowercase().parse())
+    {
+        Some(Ok(true)) => Ok(Some(tls)),
+        Some(Err(_)) => Err("ssl must be true or false"),
+        None if tls.trust_store.is_some() => Err("sslTrustStore needs ssl=true"),
+        None | Some(Ok(false)) => Ok(None),
     }
 }
 

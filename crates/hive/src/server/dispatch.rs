@@ -39,6 +39,13 @@ pub(super) async fn dispatch(caller: &Caller<'_>, request: Bytes) -> Result<Answ
     Ok(Answer { message, malformed })
 }
 
+/// Answers a call with an exception, whatever it asks for.
+pub(super) fn refuse(request: Bytes, reason: String) -> Result<Vec<u8>, DecodeError> {
+    let header = Header::read(&mut Reader::new(request))?;
+    let exception = ApplicationException::refusal(reason);
+    Ok(answer(header, MessageKind::Exception, &exception))
+}
+
 async fn route(caller: &Caller<'_>, call: Call) -> Result<Vec<u8>, DecodeError> {
     match call.header.method.as_str() {
         "OpenSession" => call.run(|r| caller.open_session(r).map(Ok)).await,

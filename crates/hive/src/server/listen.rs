@@ -4,7 +4,8 @@ use std::convert::Infallible;
 use std::error::Error;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::pin::Pin;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -14,36 +15,19 @@ use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use socket2::{SockRef, TcpKeepalive};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, copy, sink};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::{debug, warn};
 
-use crate::transport::MAX_HANDSHAKE_BYTES;
+use super::Peer;
+use crate::transport::{MAX_HANDSHAKE_BYTES, Socket};
 
-/// How long a new connection may take to finish SASL or, without SASL, to send its first call.
-pub(super) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a connection that is being closed has for its last answer.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 const ACCEPT_RETRY: Duration = Duration::from_millis(250);
 /// A peer that vanished without a word is noticed after this much silence, and its sessions closed.
 const KEEPALIVE: Duration = Duration::from_secs(60);
-
-/// Serves HTTP alone, within the limits that [`crate::serve`] sets for it. `answer` gets each
-/// request with the address of its peer.
-pub async fn serve_http<F, B>(
-    listener: TcpListener,
-    answer: impl Fn(SocketAddr, Request<Incoming>) -> F + Clone + Send + Sync + 'static,
-) -> Infallible
-where
-    F: Future<Output = Response<B>> + Send + 'static,
-    B: Body<Data: Send, Error: Error + Send + Sync> + Send + 'static,
-{
-    loop {
-        let (stream, peer) = accept(&listener).await;
-        let (answer, deadline) = (answer.clone(), Instant::now() + HANDSHAKE_TIMEOUT);
-        let served = answer_requests(stream, deadline, move |request| answer(peer, request));
-        tokio::spawn(served.map(move |outcome| log_ending(peer, outcome)));
-    }
-}
 
 pub(super) async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
     loop {
@@ -76,60 +60,53 @@ pub(super) fn log_ending(peer: SocketAddr, outcome: io::Result<()>) {
     }
 }
 
-/// Serves one HTTP connection, whose first request's headers must arrive by `deadline`.
+/// Serves one HTTP connection, until it is `idle` for long or `deadline` finds its peer unknown.
 pub(super) async fn answer_requests<F, B>(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-    deadline: Instant,
+    socket: Socket,
+    peer: &Peer,
+    mut deadline: Instant,
+    idle: Duration,
     answer: impl Fn(Request<Incoming>) -> F,
 ) -> io::Result<()>
 where
     F: Future<Output = Response<B>>,
     B: Body<Error: Error + Send + Sync> + 'static,
 {
-    let has_called = AtomicBool::new(false);
+    // Counts the starts and the ends of requests, so it is odd during one.
+    let steps = AtomicU64::new(0);
     let handler = service_fn(|request| {
-        has_called.store(true, Ordering::Relaxed);
-        answer(request).map(Ok::<_, Infallible>)
+        steps.fetch_add(1, Ordering::Relaxed);
+        answer(request).map(|response| {
+            steps.fetch_add(1, Ordering::Relaxed);
+            Ok::<_, Infallible>(response)
+        })
     });
-    // Hyper's own header timeout would also close connections that idle between calls.
+    // Hyper's own header timeout knows nothing of who has logged in.
     let mut serving = http1::Builder::new()
         .header_read_timeout(None)
         .max_buf_size(MAX_HANDSHAKE_BYTES)
-        .serve_connection(TokioIo::new(stream), handler);
-    let served = tokio::select! {
-        biased;
-        served = &mut serving => served,
-        () = sleep_until(deadline) => {
-            if !has_called.load(Ordering::Relaxed) {
-                return Err(io::ErrorKind::TimedOut.into());
-            }
-            serving.await
+        .serve_connection(TokioIo::new(socket), handler);
+    let mut earlier = 0;
+    loop {
+        if let Ok(served) = timeout_at(deadline, &mut serving).await {
+            return served.map_err(io::Error::other);
         }
-    };
-    served.map_err(io::Error::other)
+        let now = steps.load(Ordering::Relaxed);
+        if !peer.is_welcome() || (now == earlier && now.is_multiple_of(2)) {
+            Pin::new(&mut serving).graceful_shutdown();
+            return timeout(LAST_WORDS, serving)
+                .await?
+                .map_err(io::Error::other);
+        }
+        (earlier, deadline) = (now, Instant::now() + idle);
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use tokio::io::{AsyncWriteExt, duplex};
-
-    use super::*;
-
-    async fn after_the_deadline(sent: &str) -> io::Result<()> {
-        let (mut ours, theirs) = duplex(4096);
-        ours.write_all(sent.as_bytes()).await.unwrap();
-        let slow_answer =
-            |_| sleep(Duration::from_millis(5)).map(|()| Response::<String>::default());
-        answer_requests(theirs, Instant::now(), slow_answer).await
-    }
-
-    #[tokio::test]
-    async fn the_deadline_ends_only_a_connection_that_owes_its_first_headers() {
-        for unfinished in ["", "GET /health HTTP/1.0\r\nAccept: "] {
-            let error = after_the_deadline(unfinished).await.unwrap_err();
-            assert_eq!(error.kind(), io::ErrorKind::TimedOut);
-        }
-        let whole = "GET /health HTTP/1.0\r\n\r\n";
-        after_the_deadline(whole).await.unwrap();
-    }
+/// Lets a refused client read why. Closing on bytes that it has sent would reset the connection.
+pub(super) async fn linger(socket: &mut Socket) {
+    let drain = async {
+        socket.shutdown().await?;
+        copy(&mut socket.take(MAX_HANDSHAKE_BYTES as u64), &mut sink()).await
+    };
+    _ = timeout(LAST_WORDS, drain).await;
 }

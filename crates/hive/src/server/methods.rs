@@ -1,16 +1,16 @@
 //! Each HiveServer2 method in terms of a [`Service`].
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use arrow::array::RecordBatch;
 
+use super::Peer;
 use crate::metadata::{self, Listing};
 use crate::protocol::*;
-use crate::transport::Credentials;
+use crate::transport::ANONYMOUS;
 use crate::{
-    ConnectionId, Error, Execute, FetchBudget, Mode, OpenSession, OperationHandle, Pattern, Result,
-    Service, SessionHandle, TableFilter, rowset,
+    ConnectionId, Error, Execute, FetchBudget, Handle, Mode, OpenSession, OperationHandle, Pattern,
+    Result, Service, SessionHandle, TableFilter, rowset,
 };
 
 /// Hive's JDBC driver takes its fetch size from the reply to OpenSession.
@@ -25,12 +25,34 @@ const DONE: TStatusResp = TStatusResp {
 /// Whoever is at the other end of a connection or an HTTP request.
 pub(super) struct Caller<'a> {
     pub(super) service: &'a dyn Service,
-    pub(super) peer: SocketAddr,
+    pub(super) peer: &'a Peer,
     pub(super) connection: Option<ConnectionId>,
-    pub(super) credentials: Option<Credentials>,
+    /// Who logged in. `None` only where nobody has to.
+    pub(super) user: Option<String>,
 }
 
 impl Caller<'_> {
+    /// Every handle that a client sends passes through this or [`Self::operation`]. Somebody else's
+    /// looks like one that names nothing.
+    fn session(&self, handle: TSessionHandle) -> Result<SessionHandle> {
+        let handle = handle.into();
+        (self.owns(Handle::Session(handle)).then_some(handle)).ok_or_else(|| handle.invalid())
+    }
+
+    fn operation(&self, handle: TOperationHandle) -> Result<OperationHandle> {
+        let handle = handle.into();
+        (self.owns(Handle::Operation(handle)).then_some(handle)).ok_or_else(|| handle.invalid())
+    }
+
+    fn owns(&self, handle: Handle) -> bool {
+        let owner = self.service.owner(handle);
+        let owns = owner.is_some() && (self.user.is_none() || self.user == owner);
+        if owns {
+            self.peer.welcome();
+        }
+        owns
+    }
+
     pub(super) async fn open_session(&self, request: TOpenSessionReq) -> TOpenSessionResp {
         let protocol = request.protocol.min(TProtocolVersion::V11);
         let fetch_size = (request.configuration.as_ref())
@@ -54,33 +76,40 @@ impl Caller<'_> {
             let message = "The client is too old: protocol V6 (Hive 0.13) or later is needed";
             return Err(Error::new(message).with_sql_state("08004"));
         }
-        let (user, password) = match self.credentials.clone() {
-            Some(given) if !given.user.is_empty() => (Some(given.user), Some(given.password)),
-            _ => (request.username, request.password),
-        };
+        let claimed = request.username.filter(|user| !user.is_empty());
         let request = OpenSession {
-            user: user.filter(|user| !user.is_empty()),
-            password,
-            peer: self.peer,
+            user: (self.user.clone().or(claimed)).unwrap_or_else(|| ANONYMOUS.to_owned()),
+            peer: self.peer.address,
             connection: self.connection,
             configuration: request.configuration.unwrap_or_default(),
         };
-        self.service.open_session(request).await
+        let session = self.service.open_session(request).await?;
+        self.peer.welcome();
+        Ok(session)
     }
 
     pub(super) async fn close_session(&self, request: TSessionReq) -> Result<TStatusResp> {
-        self.service.close_session(request.session.into()).await?;
+        self.service
+            .close_session(self.session(request.session)?)
+            .await?;
         Ok(DONE)
     }
 
     /// Connection pools name their application this way, and fail if the call does.
     pub(super) async fn set_client_info(&self, request: TSessionReq) -> Result<TStatusResp> {
-        self.service.session_user(request.session.into()).await?;
+        self.service
+            .session_user(self.session(request.session)?)
+            .await?;
         Ok(DONE)
     }
 
     pub(super) async fn info(&self, request: TGetInfoReq) -> TGetInfoResp {
-        let user = self.service.session_user(request.session.into()).await;
+        let user = async {
+            self.service
+                .session_user(self.session(request.session)?)
+                .await
+        }
+        .await;
         let product = self.service.product();
         let (status, value) =
             match user.and_then(|user| metadata::info(request.info_type, product, user)) {
@@ -104,7 +133,7 @@ impl Caller<'_> {
         };
         let operation = self
             .service
-            .execute(request.session.into(), execute)
+            .execute(self.session(request.session)?, execute)
             .await?;
         Ok(TOperationResp::new(
             operation,
@@ -116,7 +145,10 @@ impl Caller<'_> {
         &self,
         request: TGetOperationStatusReq,
     ) -> Result<TGetOperationStatusResp> {
-        let mut status = self.service.status(request.operation.into()).await?;
+        let mut status = self
+            .service
+            .status(self.operation(request.operation)?)
+            .await?;
         status
             .progress
             .take_if(|_| request.get_progress != Some(true));
@@ -129,13 +161,15 @@ impl Caller<'_> {
     }
 
     pub(super) async fn cancel(&self, request: TOperationReq) -> Result<TStatusResp> {
-        self.service.cancel(request.operation.into()).await?;
+        self.service
+            .cancel(self.operation(request.operation)?)
+            .await?;
         Ok(DONE)
     }
 
     pub(super) async fn close_operation(&self, request: TOperationReq) -> Result<TStatusResp> {
         self.service
-            .close_operation(request.operation.into())
+            .close_operation(self.operation(request.operation)?)
             .await?;
         Ok(DONE)
     }
@@ -144,7 +178,10 @@ impl Caller<'_> {
         &self,
         request: TOperationReq,
     ) -> Result<TGetResultSetMetadataResp> {
-        let schema = self.service.result_schema(request.operation.into()).await?;
+        let schema = self
+            .service
+            .result_schema(self.operation(request.operation)?)
+            .await?;
         Ok(TGetResultSetMetadataResp {
             status: TStatus::OK,
             schema: Some(rowset::describe(&schema)),
@@ -152,7 +189,7 @@ impl Caller<'_> {
     }
 
     pub(super) async fn fetch(&self, request: TFetchResultsReq) -> Result<TFetchResultsResp> {
-        let operation = request.operation.into();
+        let operation = self.operation(request.operation)?;
         let orientation = request.orientation.try_into()?;
         // No rows would mean the end of the result, so zero can only stand for the default.
         let max_rows = (usize::try_from(request.max_rows).ok())
@@ -184,14 +221,14 @@ impl Caller<'_> {
     }
 
     pub(super) async fn schemas(&self, request: TSearchReq) -> Result<TOperationResp> {
-        let session = request.session.into();
+        let session = self.session(request.session)?;
         let pattern = Pattern::parse(request.schema.as_deref())?;
         let rows = metadata::schemas(self.service.schemas(session).await?, &pattern)?;
         self.hold(session, rows, TOperationType::GET_SCHEMAS).await
     }
 
     pub(super) async fn tables(&self, request: TGetTablesReq) -> Result<TOperationResp> {
-        let session = request.session.into();
+        let session = self.session(request.session)?;
         let filter = table_filter(request.schema, request.table)?;
         let tables = self.service.tables(session, &filter).await?;
         let rows = metadata::tables(tables, &request.table_types.unwrap_or_default())?;
@@ -199,7 +236,7 @@ impl Caller<'_> {
     }
 
     pub(super) async fn columns(&self, request: TGetColumnsReq) -> Result<TOperationResp> {
-        let session = request.session.into();
+        let session = self.session(request.session)?;
         let filter = table_filter(request.schema, request.table)?;
         let pattern = Pattern::parse(request.column.as_deref())?;
         let rows = metadata::columns(self.service.columns(session, &filter).await?, &pattern)?;
@@ -207,7 +244,7 @@ impl Caller<'_> {
     }
 
     pub(super) async fn functions(&self, request: TSearchReq) -> Result<TOperationResp> {
-        let session = request.session.into();
+        let session = self.session(request.session)?;
         let pattern = Pattern::parse(request.name.as_deref())?;
         let rows = metadata::functions(self.service.functions(session).await?, &pattern)?;
         self.hold(session, rows, TOperationType::GET_FUNCTIONS)
@@ -220,7 +257,7 @@ impl Caller<'_> {
         listing: Listing,
     ) -> Result<TOperationResp> {
         let (rows, operation_type) = (listing.rows()?, listing.operation_type());
-        self.hold(request.session.into(), rows, operation_type)
+        self.hold(self.session(request.session)?, rows, operation_type)
             .await
     }
 

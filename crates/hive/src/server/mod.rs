@@ -1,11 +1,15 @@
 //! The server's side of the wire.
 
-mod connection;
+mod binary;
 mod dispatch;
+mod endpoint;
 mod http;
+mod http_login;
 mod listen;
 mod methods;
+mod peer;
+mod sasl_login;
 
-pub use connection::{serve, serve_connection};
-pub use http::HttpEndpoint;
-pub use listen::serve_http;
+pub use endpoint::{Endpoint, Timeouts};
+pub use http_login::Visitor;
+pub use peer::Peer;

@@ -90,6 +90,10 @@ impl ApplicationException {
         Self::new(ExceptionType::INTERNAL_ERROR, message)
     }
 
+    pub(crate) fn refusal(reason: String) -> Self {
+        Self::new(ExceptionType::PROTOCOL_ERROR, reason)
+    }
+
     pub(crate) fn protocol_error(error: &DecodeError) -> Self {
         let message = format!("Malformed request: {error}");
         Self::new(ExceptionType::PROTOCOL_ERROR, message)

@@ -2,6 +2,9 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+/// The name of a client that gives none.
+pub(crate) const ANONYMOUS: &str = "anonymous";
+
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Credentials {
     pub(crate) user: String,
@@ -14,7 +17,7 @@ impl Credentials {
     }
 
     /// The identity to act as, which comes first, is ignored, as HiveServer2 ignores it.
-    pub(super) fn from_plain(message: &[u8]) -> Option<Self> {
+    pub(crate) fn from_plain(message: &[u8]) -> Option<Self> {
         let (_act_as, rest) = str::from_utf8(message).ok()?.split_once('\0')?;
         Self::split(rest, '\0')
     }

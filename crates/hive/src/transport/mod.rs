@@ -1,12 +1,20 @@
 //! Whole messages over a byte stream, for servers and clients alike.
 
 mod credentials;
-mod sasl;
+pub(crate) mod sasl;
 mod stream;
 
-pub(crate) use credentials::Credentials;
-pub(crate) use sasl::{SASL_START, accept_plain, offer_plain};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+pub(crate) use credentials::{ANONYMOUS, Credentials};
 pub(crate) use stream::{Framing, MessageStream};
+
+/// A connection, with or without TLS.
+pub(crate) type Socket = Box<dyn Duplex>;
+
+pub(crate) trait Duplex: AsyncRead + AsyncWrite + Unpin + Send + Sync {}
+
+impl<S: AsyncRead + AsyncWrite + Unpin + Send + Sync> Duplex for S {}
 
 /// The content type of a message in HTTP mode.
 pub(crate) const THRIFT_CONTENT_TYPE: &str = "application/x-thrift";

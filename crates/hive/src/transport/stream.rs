@@ -4,6 +4,7 @@ use std::io;
 
 use bytes::buf::Chain;
 use bytes::{Buf, Bytes, BytesMut};
+use slackwater_auth::SecurityLayer;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 use super::{MAX_REPLY_BYTES, invalid_data};
@@ -15,6 +16,8 @@ const FRAME_HEADER: usize = size_of::<u32>();
 pub(crate) enum Framing {
     /// After a SASL handshake, each message follows its length.
     Framed,
+    /// Framed, and signed or encrypted with the keys of a Kerberos login.
+    Sealed(SecurityLayer),
     /// With NOSASL, only a message's contents tell where it ends.
     Unframed(Scanner),
 }
@@ -45,12 +48,18 @@ impl<S: AsyncRead + AsyncWrite + Unpin> MessageStream<S> {
     }
 
     pub(crate) async fn send(&mut self, message: Vec<u8>) -> io::Result<()> {
+        self.stream.write_all_buf(&mut self.unsent).await?;
+        let message = match &mut self.framing {
+            Framing::Sealed(layer) => layer.seal(&message).map_err(invalid_data)?,
+            _ => message,
+        };
         if message.len() > MAX_REPLY_BYTES {
             return Err(invalid_data(DecodeError::TooLong(MAX_REPLY_BYTES)));
         }
-        self.stream.write_all_buf(&mut self.unsent).await?;
         let header = match self.framing {
-            Framing::Framed => Bytes::copy_from_slice(&(message.len() as u32).to_be_bytes()),
+            Framing::Framed | Framing::Sealed(_) => {
+                Bytes::copy_from_slice(&(message.len() as u32).to_be_bytes())
+            }
             Framing::Unframed(_) => Bytes::new(),
         };
         self.unsent = header.chain(message.into());
@@ -67,7 +76,12 @@ impl<S: AsyncRead + AsyncWrite + Unpin> MessageStream<S> {
                 if message.len() > READ_SIZE && self.received.is_empty() {
                     self.received = BytesMut::new();
                 }
-                return Ok(message);
+                return match &mut self.framing {
+                    Framing::Sealed(layer) => {
+                        layer.open(&message).map(Bytes::from).map_err(invalid_data)
+                    }
+                    _ => Ok(message),
+                };
             }
             self.read_more().await?;
         }
@@ -93,7 +107,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> MessageStream<S> {
 
     fn split_message(&mut self, limit: usize) -> Result<Option<Bytes>, DecodeError> {
         let len = match &mut self.framing {
-            Framing::Framed => {
+            Framing::Framed | Framing::Sealed(_) => {
                 let Some(&header) = self.received.first_chunk() else {
                     return Ok(None);
                 };

@@ -26,12 +26,17 @@ pub enum Event {
 
 pub struct Server {
     pub address: SocketAddr,
+    pub endpoint: Endpoint,
     fake: Arc<Fake>,
     events: mpsc::UnboundedReceiver<Event>,
 }
 
 impl Server {
     pub async fn start() -> Self {
+        Self::start_with(|_| {}).await
+    }
+
+    pub async fn start_with(change: impl FnOnce(&mut Endpoint)) -> Self {
         let (sender, events) = mpsc::unbounded_channel();
         let fake = Arc::new(Fake {
             events: sender,
@@ -41,9 +46,18 @@ impl Server {
         });
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        tokio::spawn(serve(listener, fake.clone()));
+        let mut endpoint = Endpoint {
+            service: fake.clone(),
+            authenticator: Arc::default(),
+            tls: None,
+            listening: address,
+            timeouts: Timeouts::default(),
+        };
+        change(&mut endpoint);
+        tokio::spawn(endpoint.clone().serve(listener));
         let server = Self {
             address,
+            endpoint,
             fake,
             events,
         };
@@ -53,10 +67,6 @@ impl Server {
             [RecordBatch::new_empty(Arc::new(Schema::empty()))],
         );
         server
-    }
-
-    pub fn service(&self) -> Arc<dyn Service> {
-        self.fake.clone()
     }
 
     pub fn prepare(&self, statement: &str, batches: impl Into<Vec<RecordBatch>>) {
@@ -117,11 +127,12 @@ pub fn no_such_result() -> Error {
 struct Fake {
     events: mpsc::UnboundedSender<Event>,
     results: Mutex<HashMap<String, Vec<RecordBatch>>>,
-    sessions: Mutex<HashMap<SessionHandle, String>>,
+    sessions: Mutex<HashMap<SessionHandle, OpenSession>>,
     operations: Mutex<HashMap<OperationHandle, Held>>,
 }
 
 struct Held {
+    session: SessionHandle,
     state: watch::Sender<State>,
     batches: Vec<RecordBatch>,
     fetched: usize,
@@ -134,9 +145,15 @@ impl Fake {
         let _ = self.events.send(event);
     }
 
-    fn hold(&self, state: State, batches: Vec<RecordBatch>) -> OperationHandle {
+    fn hold(
+        &self,
+        session: SessionHandle,
+        state: State,
+        batches: Vec<RecordBatch>,
+    ) -> OperationHandle {
         let handle = OperationHandle::random();
         let held = Held {
+            session,
             state: watch::Sender::new(state),
             batches,
             fetched: 0,
@@ -166,13 +183,11 @@ impl Service for Fake {
     }
 
     async fn open_session(&self, request: OpenSession) -> Result<SessionHandle> {
-        if request.password.as_deref() == Some("wrong") {
-            return Err(Error::new("wrong password"));
+        if request.user == "unwanted" {
+            return Err(Error::new("no room"));
         }
         let handle = SessionHandle::random();
-        self.sessions
-            .lock()
-            .insert(handle, request.user.clone().unwrap_or_default());
+        self.sessions.lock().insert(handle, request.clone());
         self.tell(Event::Opened(request));
         Ok(handle)
     }
@@ -189,8 +204,20 @@ impl Service for Fake {
         self.sessions
             .lock()
             .get(&session)
-            .cloned()
+            .map(|opened| opened.user.clone())
             .ok_or(session.invalid())
+    }
+
+    fn owner(&self, handle: Handle) -> Option<String> {
+        let session = match handle {
+            Handle::Session(session) => session,
+            Handle::Operation(operation) => self.with(operation, |held| held.session).ok()?,
+        };
+        Some(self.sessions.lock().get(&session)?.user.clone())
+    }
+
+    fn has_sessions(&self, connection: ConnectionId) -> bool {
+        (self.sessions.lock().values()).any(|opened| opened.connection == Some(connection))
     }
 
     async fn connection_closed(&self, connection: ConnectionId) {
@@ -202,15 +229,15 @@ impl Service for Fake {
         self.tell(Event::Executed(request.clone()));
         let prepared = self.results.lock().get(&request.statement).cloned();
         match (prepared, request.statement.as_str(), request.mode) {
-            (Some(batches), ..) => Ok(self.hold(State::Finished, batches)),
+            (Some(batches), ..) => Ok(self.hold(session, State::Finished, batches)),
             (_, "panic", _) => panic!("a statement asked for it"),
-            (_, "endless", Mode::Async) => Ok(self.hold(State::Running, vec![])),
+            (_, "endless", Mode::Async) => Ok(self.hold(session, State::Running, vec![])),
             (_, "endless", Mode::Sync) => {
                 self.tell(Event::Waiting);
                 pending().await
             }
-            (_, "late", _) => Ok(self.hold(State::TimedOut, vec![])),
-            (.., Mode::Async) => Ok(self.hold(State::Failed(no_such_result()), vec![])),
+            (_, "late", _) => Ok(self.hold(session, State::TimedOut, vec![])),
+            (.., Mode::Async) => Ok(self.hold(session, State::Failed(no_such_result()), vec![])),
             (.., Mode::Sync) => Err(no_such_result()),
         }
     }
@@ -298,8 +325,12 @@ impl Service for Fake {
         self.with(operation, |held| std::mem::take(&mut held.log))
     }
 
-    async fn hold_result(&self, _: SessionHandle, rows: RecordBatch) -> Result<OperationHandle> {
-        Ok(self.hold(State::Finished, vec![rows]))
+    async fn hold_result(
+        &self,
+        session: SessionHandle,
+        rows: RecordBatch,
+    ) -> Result<OperationHandle> {
+        Ok(self.hold(session, State::Finished, vec![rows]))
     }
 
     async fn schemas(&self, _: SessionHandle) -> Result<Vec<String>> {

@@ -2,7 +2,6 @@
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use slackwater_hive::serve_connection;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex};
 use tokio::net::TcpStream;
 
@@ -30,12 +29,12 @@ pub fn open_session(fields: &[u8]) -> Vec<u8> {
     call("OpenSession", &[b"\x08\0\x01\0\0\0\x09", fields].concat())
 }
 
-fn after_sasl(message: &[u8]) -> Vec<u8> {
+pub fn after_sasl(message: &[u8]) -> Vec<u8> {
     [SASL, &sized(message)].concat()
 }
 
 /// What the server answers to `input` and the end of the stream, given `pipe` bytes at a time.
-async fn exchange(server: &Server, input: &[u8], pipe: usize) -> String {
+pub async fn exchange(server: &Server, input: &[u8], pipe: usize) -> String {
     let (ours, theirs) = duplex(pipe);
     let (mut reading, mut writing) = tokio::io::split(ours);
     let mut answer = Vec::new();
@@ -43,7 +42,10 @@ async fn exchange(server: &Server, input: &[u8], pipe: usize) -> String {
         let _ = writing.write_all(input).await;
         writing.shutdown().await.unwrap();
     };
-    let serve = serve_connection(theirs, server.address, server.address, server.service());
+    let serve = server
+        .endpoint
+        .clone()
+        .serve_connection(theirs, server.address);
     let (_, (), read) = tokio::join!(serve, write, reading.read_to_end(&mut answer));
     read.unwrap();
     String::from_utf8_lossy(&answer).into_owned()
@@ -73,7 +75,7 @@ async fn the_sasl_user_wins_and_unknown_fields_are_skipped() {
     let request = open_session(&[&unknown[..], b"\x0b\0\x02\0\0\0\x04root"].concat());
     for (input, user) in [(after_sasl(&request), "ada"), (request, "root")] {
         exchange(&server, &input, 1).await;
-        assert_eq!(server.opened().await.user.unwrap(), user);
+        assert_eq!(server.opened().await.user, user);
     }
 }
 

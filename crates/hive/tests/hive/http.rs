@@ -4,12 +4,12 @@ use bytes::Bytes;
 use http_body_util::Full;
 use hyper::Request;
 use hyper::header::HeaderName;
-use slackwater_hive::HttpEndpoint;
+use slackwater_hive::Peer;
 
 use crate::fake::Server;
 use crate::hostile::open_session;
 
-fn request(changed: &[(&'static str, &str)]) -> Request<Full<Bytes>> {
+pub fn request(changed: &[(&'static str, &str)]) -> Request<Full<Bytes>> {
     let mut request = Request::post("/cliservice/")
         .body(open_session(b"").into())
         .unwrap();
@@ -26,10 +26,10 @@ fn request(changed: &[(&'static str, &str)]) -> Request<Full<Bytes>> {
 }
 
 async fn status(listening: &str, request: Request<Full<Bytes>>) -> u16 {
-    let server = Server::start().await;
-    let endpoint = HttpEndpoint::new(server.service(), listening.parse().unwrap());
-    endpoint
-        .handle(server.address, request)
+    let server = Server::start_with(|port| port.listening = listening.parse().unwrap()).await;
+    server
+        .endpoint
+        .handle(&Peer::new(server.address), request)
         .await
         .status()
         .as_u16()

@@ -5,6 +5,7 @@
 mod fake;
 mod hostile;
 mod http;
+mod login;
 mod metadata;
 mod sessions;
 mod types;

@@ -22,11 +22,10 @@ fn synchronous(statement: &str) -> Execute {
 async fn the_url_reaches_the_service() {
     let mut server = Server::start().await;
     for transport in TRANSPORTS {
-        let url = format!("sales;user=ada;password=a:b%3Bc{transport}?k=1=2;l=#v=x%20y");
+        let url = format!("sales;user=ada;hive.server2.proxy.user=bob{transport}?k=1=2;l=#v=x%20y");
         server.connect(&url).await.close().await.unwrap();
         let opened = server.opened().await;
-        assert_eq!(opened.user.unwrap(), "ada");
-        assert_eq!(opened.password.unwrap(), "a:b;c");
+        assert_eq!(opened.user, "ada");
         assert_eq!(opened.connection.is_none(), transport.contains("http"));
         let sent: Vec<_> = opened
             .configuration
@@ -34,14 +33,15 @@ async fn the_url_reaches_the_service() {
             .map(|(k, v)| format!("{k} {v}"))
             .collect();
         let expected = [
+            "hive.server2.proxy.user bob",
             "set:hiveconf:k 1=2",
             "set:hiveconf:l ",
             "set:hivevar:v x y",
             "use:database sales",
         ];
         assert_eq!(sent, expected);
-        let refused = Client::connect(&server.url(&format!(";password=wrong{transport}"))).await;
-        assert_eq!(refused.err().unwrap().to_string(), "wrong password");
+        let refused = Client::connect(&server.url(&format!(";user=unwanted{transport}"))).await;
+        assert_eq!(refused.err().unwrap().to_string(), "no room");
     }
 }
 
@@ -52,7 +52,12 @@ fn a_bad_url_names_its_fault_but_not_its_password() {
         ("jdbc:hive2://h:99999/", "port"),
         ("jdbc:hive2://:1/", "no host"),
         ("jdbc:hive2://u:secret@h/", "one host"),
-        ("jdbc:hive2://h/;ssl=true;password=secret", "`ssl`"),
+        ("jdbc:hive2://h/;principal=p;password=secret", "`principal`"),
+        ("jdbc:hive2://h/;ssl=yes", "true or false"),
+        (
+            "jdbc:hive2://h/;sslTrustStore=f;trustStorePassword=secret",
+            "needs ssl=true",
+        ),
         ("jdbc:hive2://h/;password=a;secret", "KEY=VALUE"),
         ("jdbc:hive2://h/;transportMode=smoke", "binary or http"),
     ] {

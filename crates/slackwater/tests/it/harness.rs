@@ -139,7 +139,7 @@ impl TestServer {
     }
 
     pub fn http_address(&self) -> SocketAddr {
-        self.announced("http").unwrap()
+        (self.announced("http").or_else(|| self.announced("https"))).unwrap()
     }
 
     /// `rest` follows the slash: `db;user=ann?key=value`.
@@ -190,8 +190,13 @@ impl TestServer {
 
     /// The body of a page on the HTTP port, asked for under the name `host`.
     pub fn get(&self, path: &str, host: &str) -> String {
+        self.get_with(path, &format!("Host: {host}"))
+    }
+
+    /// As [`Self::get`], with any one header.
+    pub fn get_with(&self, path: &str, header: &str) -> String {
         let mut stream = TcpStream::connect(self.http_address()).unwrap();
-        let request = format!("GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n");
+        let request = format!("GET {path} HTTP/1.0\r\n{header}\r\n\r\n");
         stream.write_all(request.as_bytes()).unwrap();
         let mut reply = String::new();
         stream.read_to_string(&mut reply).unwrap();
