@@ -101,6 +101,9 @@ impl Endpoint {
                     let answer = |request| self.handle(peer, request);
                     answer_requests(socket, peer, deadline, self.timeouts.idle, answer).await
                 }
+                (_, sasl::ERROR) => Err(invalid_data(
+                    "the client could not start SASL; does it have a Kerberos ticket?",
+                )),
                 _ => Err(invalid_data("the client speaks neither Thrift nor HTTP")),
             }
         };

@@ -139,7 +139,12 @@ fn cookies(headers: &HeaderMap) -> impl Iterator<Item = &str> {
         .filter_map(|pair| pair.trim().strip_prefix(COOKIE_PREFIX))
 }
 
+/// Hive's JDBC driver writes `Negotiate : TOKEN`.
 fn negotiate_token(header: &[u8]) -> Option<Vec<u8>> {
-    let (scheme, token) = str::from_utf8(header).ok()?.split_once(' ')?;
-    (BASE64_STANDARD.decode(token.trim()).ok()).filter(|_| scheme.eq_ignore_ascii_case("negotiate"))
+    let separators = [' ', ':'];
+    let (scheme, token) = str::from_utf8(header).ok()?.split_once(separators)?;
+    let token = BASE64_STANDARD.decode(token.trim_matches(separators));
+    token
+        .ok()
+        .filter(|_| scheme.eq_ignore_ascii_case("negotiate"))
 }

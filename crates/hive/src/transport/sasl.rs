@@ -10,6 +10,7 @@ use crate::thrift::write_len;
 pub(crate) const START: u8 = 1;
 pub(crate) const OK: u8 = 2;
 pub(crate) const BAD: u8 = 3;
+pub(crate) const ERROR: u8 = 4;
 pub(crate) const COMPLETE: u8 = 5;
 
 pub(crate) const PLAIN: &[u8] = b"PLAIN";
