@@ -11,10 +11,21 @@ use super::tools::{Tools, Transcript, output};
 const DIVIDER: &str = "=====";
 
 fn beeline<'a>(tools: &Tools, url: &str, commands: impl IntoIterator<Item = &'a str>) -> Command {
+    let mut java = command(tools, url, commands);
+    java.args(["-n", "ada", "-p", "unused"]);
+    java
+}
+
+/// Beeline with no other login than the URL's.
+pub fn command<'a>(
+    tools: &Tools,
+    url: &str,
+    commands: impl IntoIterator<Item = &'a str>,
+) -> Command {
     let mut java = tools.java(&tools.spark_jars);
     // It runs in a process group of its own, where touching the terminal would stop it.
     java.args(["-Djline.terminal=none", "org.apache.hive.beeline.BeeLine"]);
-    java.args(["-u", url, "-n", "ada", "-p", "unused", "--silent=true"]);
+    java.args(["-u", url, "--silent=true"]);
     java.args(["--outputformat=tsv2", "--showHeader=false"]);
     java.args(commands.into_iter().flat_map(|command| ["-e", command]));
     java

@@ -1,5 +1,6 @@
 //! Checks a real server with the real programs that it must work with.
 
+mod access;
 mod beeline;
 mod clients;
 mod tally;
@@ -12,12 +13,15 @@ use anyhow::Result;
 pub enum Interop {
     /// Run beeline, Hive JDBC, PyHive and impyla; needs Python 3.11, a JDK 17 and Maven
     Clients(clients::Clients),
+    /// Log in with those clients, against OpenLDAP and an MIT KDC that it starts on loopback
+    Access(access::Access),
 }
 
 impl Interop {
     pub async fn run(self) -> Result<()> {
         match self {
             Self::Clients(clients) => clients.run().await,
+            Self::Access(access) => access.run().await,
         }
     }
 }

@@ -27,7 +27,7 @@ const PYTHON_PACKAGES: [&str; 6] = [
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Tools {
-    venv: Venv,
+    pub venv: Venv,
     drivers: PathBuf,
     /// The clients' home and working folder, which they litter.
     home: TempDir,
