@@ -26,79 +26,124 @@ impl Sizing {
     /// Settings may ask for more cores than the machine has, which only slows tasks down. They get
     /// no more memory than it has, as that would kill them.
     pub fn new(config: &Config, machine: Machine) -> Result<Self, ConfigError> {
-        let task_cpus = config.get(&keys::TASK_CPUS);
-        let cores_max = config.get(&keys::CORES_MAX);
-        let cores = config.get(&keys::EXECUTOR_CORES).unwrap_or_else(|| {
-            default_cores(machine.cores.min(cores_max.unwrap_or(u32::MAX))).max(task_cpus)
-        });
-        let too_few_cores = |problem: &str, limit: &Setting| {
-            config.conflict(problem, &[keys::EXECUTOR_CORES.setting(), limit])
-        };
-        if cores < task_cpus {
-            return Err(too_few_cores(
-                "a task needs more cores than an executor has",
-                keys::TASK_CPUS.setting(),
-            ));
-        }
-        let by_cores = cores_max.map_or(u32::MAX, |most| most / cores);
-        if by_cores == 0 {
-            return Err(too_few_cores(
-                "one executor has more cores than all may have",
-                keys::CORES_MAX.setting(),
-            ));
-        }
+        Self::within(config, machine, machine)
+    }
 
-        let asked = asked_for(config, (machine.cores / cores).max(1));
-        let wanted = asked.min(by_cores);
+    /// A size that the settings leave open is at most `largest`, overhead included.
+    pub fn within(
+        config: &Config,
+        machine: Machine,
+        largest: Machine,
+    ) -> Result<Self, ConfigError> {
+        let task_cpus = config.get(&keys::TASK_CPUS);
+        let cores = config.get(&keys::EXECUTOR_CORES).unwrap_or_else(|| {
+            let available = machine
+                .cores
+                .min(config.get(&keys::CORES_MAX).unwrap_or(u32::MAX));
+            default_cores(available, largest.cores).max(task_cpus)
+        });
+        if cores < task_cpus {
+            return Err(config.conflict(
+                "a task needs more cores than an executor has",
+                &[keys::EXECUTOR_CORES.setting(), keys::TASK_CPUS.setting()],
+            ));
+        }
         let memory = config.get(&keys::EXECUTOR_MEMORY).unwrap_or_else(|| {
-            let sharers = wanted.min((machine.cores / cores).max(1) * 4);
-            let share = (machine.memory as f64 * DEFAULT_MEMORY_SHARE) as u64 / u64::from(sharers);
+            // Never fewer than fill the cores, since the maximum may be raised while they run.
+            let fitting = fitting(machine, cores);
+            let sharers = asked_for(config, fitting).clamp(fitting, fitting * 4);
+            let share = default_share(machine.memory, sharers).min(largest.memory);
             (share.saturating_sub(overhead(config, share)) / MIB * MIB).max(SMALLEST_DEFAULT_MEMORY)
         });
-        let overhead = overhead(config, memory);
-        let each = memory.saturating_add(overhead);
-        let by_memory = u32::try_from(machine.memory / each).unwrap_or(u32::MAX);
-        let sizes = format!(
-            "an executor takes {} MiB with its overhead, and this machine has {} MiB",
-            each / MIB,
-            machine.memory / MIB
-        );
-        if by_memory == 0
-            && (config.is_set(&keys::EXECUTOR_MEMORY) || config.is_set(&keys::MEMORY_OVERHEAD))
-        {
+        let size = Self {
+            cores,
+            slots: cores / task_cpus,
+            memory,
+            overhead: overhead(config, memory),
+            max_executors: 0,
+            shortfall: None,
+        };
+        let is_chosen =
+            config.is_set(&keys::EXECUTOR_MEMORY) || config.is_set(&keys::MEMORY_OVERHEAD);
+        if is_chosen && size.container() > machine.memory {
             return Err(config.conflict(
-                sizes,
+                size.compared_with(machine),
                 &[
                     keys::EXECUTOR_MEMORY.setting(),
                     keys::MEMORY_OVERHEAD.setting(),
                 ],
             ));
         }
+        size.recounted(config, machine)
+    }
 
-        let max_executors = wanted.min(by_memory).max(1);
-        let shortfall = (max_executors < asked).then(|| {
-            let reason = if max_executors < wanted {
-                sizes
-            } else {
-                format!("of {}", config.describe(keys::CORES_MAX.setting()))
-            };
-            format!("the most executors is {max_executors}, not {asked}, because {reason}")
-        });
+    /// The same executors, in the number that `config` allows.
+    pub fn recounted(&self, config: &Config, machine: Machine) -> Result<Self, ConfigError> {
+        let by_cores = config
+            .get(&keys::CORES_MAX)
+            .map_or(u32::MAX, |most| most / self.cores);
+        if by_cores == 0 {
+            return Err(config.conflict(
+                "one executor has more cores than all may have",
+                &[keys::EXECUTOR_CORES.setting(), keys::CORES_MAX.setting()],
+            ));
+        }
+        let by_memory = u32::try_from(machine.memory / self.container()).unwrap_or(u32::MAX);
+        let because_of = |setting: &Setting| format!("of {}", config.describe(setting));
+        let limits = [
+            (
+                config.get(&keys::EXECUTOR_LIMIT).unwrap_or(u32::MAX),
+                because_of(keys::EXECUTOR_LIMIT.setting()),
+            ),
+            (by_cores, because_of(keys::CORES_MAX.setting())),
+            (by_memory.max(1), self.compared_with(machine)),
+        ];
+        let asked = asked_for(config, fitting(machine, self.cores));
+        let binding = limits
+            .into_iter()
+            .filter(|(most, _)| *most < asked)
+            .min_by_key(|(most, _)| *most);
         Ok(Self {
-            cores,
-            slots: cores / task_cpus,
-            memory,
-            overhead,
-            max_executors,
-            shortfall,
+            max_executors: binding.as_ref().map_or(asked, |(most, _)| *most),
+            shortfall: binding.map(|(most, reason)| {
+                format!("the most executors is {most}, not {asked}, because {reason}")
+            }),
+            ..*self
         })
+    }
+
+    /// The bytes of one executor with its overhead.
+    pub fn container(&self) -> u64 {
+        self.memory.saturating_add(self.overhead)
+    }
+
+    fn compared_with(&self, machine: Machine) -> String {
+        format!(
+            "an executor takes {} MiB with its overhead, and this machine has {} MiB",
+            self.container() / MIB,
+            machine.memory / MIB
+        )
+    }
+}
+
+/// How many executors fill the machine's cores.
+fn fitting(machine: Machine, cores: u32) -> u32 {
+    (machine.cores / cores).max(1)
+}
+
+/// Leaves room for one more, so that another user's small query need not displace a whole executor.
+fn default_share(memory: u64, executors: u32) -> u64 {
+    let share = (memory as f64 * DEFAULT_MEMORY_SHARE) as u64 / u64::from(executors);
+    match executors {
+        1 => share,
+        _ => share.min(memory / 20 * 19 / u64::from(executors + 1)),
     }
 }
 
 /// The largest size that divides the cores evenly among at least two executors, so that one can
 /// go while another works. Past 8 cores, the loss of one executor costs too much.
-fn default_cores(available: u32) -> u32 {
-    (1..=(available / 2).min(8))
+fn default_cores(available: u32, largest: u32) -> u32 {
+    (1..=(available / 2).min(8).min(largest))
         .rfind(|cores| available.is_multiple_of(*cores))
         .unwrap_or(1)
 }
@@ -137,13 +182,11 @@ mod tests {
                 .map(|(name, value)| (format!("spark.{name}"), value)),
         )
         .unwrap();
-        Sizing::new(
-            &config,
-            Machine {
-                cores,
-                memory: gibibytes << 30,
-            },
-        )
+        let machine = Machine {
+            cores,
+            memory: gibibytes << 30,
+        };
+        Sizing::new(&config, machine)
     }
 
     #[test]
@@ -163,6 +206,32 @@ mod tests {
                 "{sizing:?}"
             );
         }
+    }
+
+    #[test]
+    fn a_default_size_fits_the_queue_and_leaves_room_to_grow() {
+        let config = Config::from_pairs([(keys::MAX_EXECUTORS.name(), "1")]).unwrap();
+        let machine = Machine {
+            cores: 16,
+            memory: 64 << 30,
+        };
+        let small = Sizing::within(
+            &config,
+            machine,
+            Machine {
+                cores: 3,
+                memory: 2 << 30,
+            },
+        )
+        .unwrap();
+        assert_eq!((small.cores, small.container()), (2, 2 << 30));
+        let free = Sizing::new(&config, machine).unwrap();
+        assert_eq!(
+            free.recounted(&Config::default(), machine)
+                .unwrap()
+                .max_executors,
+            2
+        );
     }
 
     #[test]

@@ -111,10 +111,10 @@ impl Config {
         }
     }
 
-    /// The values of the declared keys whose scope is `chosen`.
-    pub fn of_scope(&self, chosen: impl Fn(Scope) -> bool) -> Self {
+    /// Only the entries that are `chosen`.
+    pub fn filtered(&self, chosen: impl Fn(&str, &Entry) -> bool) -> Self {
         let mut entries = BTreeMap::clone(&self.entries);
-        entries.retain(|name, _| keys::find(name).is_some_and(|setting| chosen(setting.scope)));
+        entries.retain(|name, entry| chosen(name, entry));
         Self {
             entries: Arc::new(entries),
         }

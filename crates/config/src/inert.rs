@@ -203,12 +203,10 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
         Because("no web pages or metrics are served; watch /health on the HTTP port"),
     ),
     (
-        &[
-            "spark.scheduler.*",
-            "spark.sql.thriftserver.scheduler.pool",
-            "kyuubi.operation.scheduler.pool",
-        ],
-        Because("there are no scheduler pools; remove it"),
+        &["spark.scheduler.*"],
+        Because(
+            "a task starts as soon as it has a slot, and only the mode and the pools decide which; remove it",
+        ),
     ),
     (
         &["spark.local.dir"],
@@ -237,9 +235,9 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
         Because("large results are always spooled to disk; remove it"),
     ),
     (
-        &["kyuubi.session.conf.*", "kyuubi.server.limit.*"],
+        &["kyuubi.session.conf.*"],
         Because(
-            "every client is an administrator and none is limited; restrict who can reach the port",
+            "there are no advisors or profiles; give a user their settings with ___USER___.KEY lines",
         ),
     ),
     (
@@ -267,8 +265,22 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
         Because("every session reads files as the server's own account; remove it"),
     ),
     (
+        &["kyuubi.engine.pool.*"],
+        Because(
+            "an engine has no driver to overload, so one serves its whole share level; remove it",
+        ),
+    ),
+    (
+        &["kyuubi.engine.single.spark.session"],
+        Because(
+            "temporary views and SET always belong to one session; use CREATE VIEW for a view that others need",
+        ),
+    ),
+    (
         &["kyuubi.engine.*", "kyuubi.session.engine.*"],
-        Because("one engine serves all sessions for as long as the server runs; remove it"),
+        Because(
+            "an engine is a part of the server that starts at once, and only its share level, subdomain and idle timeout can be set; remove it",
+        ),
     ),
     (
         &["hive.*", "spark.hadoop.hive.*"],

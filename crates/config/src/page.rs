@@ -16,11 +16,19 @@ Spark's and Kyuubi's keys keep their names and their syntax. Later sources win:
 2. `kyuubi-defaults.conf`, in `--conf-dir` or else `$KYUUBI_CONF_DIR`
 3. `--conf KEY=VALUE`
 4. `___USER___.KEY` lines, for that user's sessions
-5. The connection: `jdbc:hive2://host:10009/db?KEY=VALUE;KEY=VALUE`
+5. The connection: bare keys of `OpenSession`, and then `jdbc:hive2://host:10009/db?KEY=VALUE;KEY=VALUE#KEY=VALUE`
 6. `SET KEY=VALUE`, until `RESET`
 
-The last three apply only to keys of session scope. The others need a restart. `SET -v` shows each
-value with its origin and scope. Values that look like secrets are never shown.
+`SET -v` shows each value with its origin and scope. Values that look like secrets are never shown.
+
+| Scope | Can be given by | Takes effect |
+|---|---|---|
+| server | 1 to 3 | At a restart |
+| engine | 1 to 5 | When an [engine](sharing.md#engines) starts |
+| live engine | 1 to 6 | At once, for all sessions of the engine |
+| session | 1 to 6 | With the next statement |
+
+`NAME` in a key stands for a name of your choice.
 
 The files are Java properties files, so a `#` after a value is part of the value. A bad value stops
 the server at start, with its file, its line and the accepted forms.

@@ -44,16 +44,14 @@ impl CachedTable {
             let Query {
                 state,
                 plan,
-                config,
-                watcher,
+                submission,
             } = self.query.clone();
-            let prepared = Prepared::new(state, plan, &watcher).await?;
+            let prepared = Prepared::new(state, plan, &submission.watcher).await?;
             let (stages, output) = Distributed::run(
                 &self.control,
                 &prepared,
-                &config,
+                &submission,
                 self.limits,
-                watcher,
                 Retention::Cached,
             )
             .await?;

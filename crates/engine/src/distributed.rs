@@ -1,11 +1,11 @@
 //! One query on executors, from its first stage to its spooled result.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use datafusion::common::{DataFusionError, ScalarValue, exec_datafusion_err};
 use datafusion::physical_plan::ExecutionPlan;
-use slackwater_config::Config;
 use slackwater_scheduler::{Retention, StageId};
 
 use crate::blocks::Verified;
@@ -15,7 +15,7 @@ use crate::plan::{
 };
 use crate::result::{Spool, SpoolOptions};
 use crate::shuffle::{Block, Source};
-use crate::{QueryError, ResultSet, Watcher};
+use crate::{QueryError, ResultSet, Submission};
 
 /// Its stages, and their files, live as long as it does.
 pub(crate) struct Distributed {
@@ -28,15 +28,17 @@ impl Distributed {
     pub async fn run(
         control: &Control,
         prepared: &Prepared,
-        config: &Config,
+        submission: &Submission,
         limits: Limits,
-        watcher: Arc<dyn Watcher>,
         retention: Retention,
     ) -> Result<(Self, StageInputExec), QueryError> {
+        let Submission {
+            config, watcher, ..
+        } = submission;
         let mut hash_joins = true;
         loop {
             let this = Self {
-                job: control.begin(Arc::clone(&watcher)),
+                job: control.begin(submission),
                 options: OnceLock::new(),
             };
             let mut planner = Planner::new(prepared, config, limits, &this);
@@ -55,6 +57,10 @@ impl Distributed {
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    pub fn slot_time(&self) -> Duration {
+        self.job.slot_time()
     }
 
     /// Frees the disk of all but cached output. The rest can be recomputed if that is lost.

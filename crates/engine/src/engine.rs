@@ -1,84 +1,137 @@
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use slackwater_cluster::{LocalProcesses, Machine, Sizing};
-use slackwater_config::{Config, keys};
-use slackwater_scheduler::{Capacity, Retention, Settings};
-use tokio::sync::watch;
+use parking_lot::Mutex;
+use slackwater_cluster::{Machine, Sizing};
+use slackwater_config::{Config, ConfigError, Pool, keys};
+use slackwater_scheduler::{EngineId, Pools, Resources, Retention, Settings, Tenant};
 
-use crate::control::Control;
+use crate::control::{Control, Profile};
 use crate::distributed::Distributed;
+use crate::host::capacity;
 use crate::inline::Inline;
 use crate::plan::{Limits, Prepared};
 use crate::result::SpoolOptions;
-use crate::{CachedTable, EngineStatus, Query, QueryError, ResultSet, explain};
+use crate::{CachedTable, Host, Query, QueryError, ResultSet, explain};
 
 /// The share of a task's memory that operators may reserve. The rest is for what they do not count:
 /// batches in flight, pages being decoded, and a shuffle being encoded.
 const RESERVABLE: f64 = 0.8;
 
-pub struct EngineOptions {
-    pub config: Config,
-    /// The engine's own folder. What an earlier run left there is deleted.
-    pub work_dir: PathBuf,
-    /// Run as `program executor ...`.
-    pub program: PathBuf,
+pub struct EngineOptions<'a> {
+    /// For logs.
+    pub name: String,
+    /// The name or path of a leaf.
+    pub queue: &'a str,
+    /// Whom the queue's user limit counts its executors against.
+    pub user: &'a str,
+    pub config: &'a Config,
+    pub pools: &'a [Pool],
 }
 
-/// A set of executors with its allocator. Clones share it.
+/// A set of executors with its allocator, in a queue. End it with [`Self::shutdown`].
 ///
 /// Planning recurses, so the futures of its methods need a stack of [`slackwater_sql::STACK_BYTES`].
-#[derive(Clone)]
 pub struct Engine {
+    host: Arc<Host>,
+    profile: Arc<Profile>,
     control: Control,
-    inline: Arc<Inline>,
+    terms: Mutex<Terms>,
+}
+
+/// What follows from the settings that can change.
+#[derive(Clone)]
+struct Terms {
     limits: Limits,
-    spool: SpoolOptions,
+    pools: Arc<Pools>,
+    shortfall: Option<String>,
 }
 
 impl Engine {
-    /// The engine's loop runs on the current runtime, which must stay responsive.
-    pub async fn start(options: EngineOptions) -> anyhow::Result<Self> {
+    /// Refuses at once if its executors could never run.
+    pub async fn start(host: &Arc<Host>, options: EngineOptions<'_>) -> anyhow::Result<Self> {
         let EngineOptions {
+            name,
+            queue,
+            user,
             config,
-            work_dir,
-            program,
+            pools,
         } = options;
-        let sizing = Sizing::new(&config, Machine::measure())?;
-        let settings = Settings::new(
-            &config,
-            Capacity {
-                slots: sizing.slots,
-                executors: sizing.max_executors,
+        let queues = host.queues();
+        let queue = queues.find(queue)?;
+        let Resources { memory_mib, cores } = queues.largest_container(queue);
+        let sizing = Sizing::within(
+            config,
+            host.node,
+            Machine {
+                cores,
+                memory: memory_mib << 20,
             },
         )?;
-        if let Some(shortfall) = &sizing.shortfall {
-            tracing::warn!("{shortfall}");
-        }
-        tracing::info!(
-            "executors: at most {}, each with {} slots and {} MiB",
-            sizing.max_executors,
-            sizing.slots,
-            sizing.memory >> 20
-        );
-        let task_memory = (sizing.memory as f64 * RESERVABLE) as u64 / u64::from(sizing.slots);
-        let limits = Limits {
-            slots: settings.max_slots(),
-            task_memory,
-        };
-        let cluster = Box::new(LocalProcesses { program });
-        let control =
-            Control::start(&config, &work_dir, cluster, settings, &sizing, task_memory).await?;
-        let max_bytes = Some(config.get(&keys::MAX_RESULT_SIZE)).filter(|most| *most > 0);
-        Ok(Self {
-            control,
-            inline: Arc::new(Inline::new()?),
-            limits,
-            spool: SpoolOptions {
-                folder: work_dir,
-                max_bytes,
+        let profile = Arc::new(Profile {
+            id: host.next_engine(),
+            name,
+            tenant: Tenant {
+                queue: queues.path(queue).to_owned(),
+                user: user.to_owned(),
+                size: Resources {
+                    memory_mib: sizing.container().div_ceil(1 << 20),
+                    cores: sizing.cores,
+                },
+                slots: sizing.slots,
             },
+            task_memory: (sizing.memory as f64 * RESERVABLE) as u64 / u64::from(sizing.slots),
+            sizing,
+        });
+        let (settings, terms) = terms(host, &profile, config, pools)?;
+        let most = settings.max_executors();
+        let control = Control::start(host, &profile, config, settings).await?;
+        tracing::info!(
+            "engine {} starts in queue {}, with at most {most} executors of {} slots and {} MiB",
+            profile.name,
+            profile.tenant.queue,
+            profile.sizing.slots,
+            profile.sizing.memory >> 20
+        );
+        Ok(Self {
+            host: Arc::clone(host),
+            profile,
+            control,
+            terms: Mutex::new(terms),
         })
+    }
+
+    /// Takes up the settings of live engine scope, for running queries too. An error changes nothing.
+    pub fn configure(&self, config: &Config, pools: &[Pool]) -> Result<(), ConfigError> {
+        let (settings, terms) = terms(&self.host, &self.profile, config, pools)?;
+        self.control.configure(settings);
+        *self.terms.lock() = terms;
+        Ok(())
+    }
+
+    pub fn id(&self) -> EngineId {
+        self.profile.id
+    }
+
+    pub fn name(&self) -> &str {
+        &self.profile.name
+    }
+
+    /// The path of its queue.
+    pub fn queue(&self) -> &str {
+        &self.profile.tenant.queue
+    }
+
+    pub fn pools(&self) -> Arc<Pools> {
+        Arc::clone(&self.terms.lock().pools)
+    }
+
+    /// Says so if its settings ask for more executors than the limits allow.
+    pub fn shortfall(&self) -> Option<String> {
+        self.terms.lock().shortfall.clone()
+    }
+
+    fn limits(&self) -> Limits {
+        self.terms.lock().limits
     }
 
     /// Runs a query in the server if it is tiny, and else on executors. Dropping the future cancels it.
@@ -86,12 +139,16 @@ impl Engine {
         let Query {
             state,
             plan,
-            config,
-            watcher,
+            submission,
         } = query;
-        let prepared = Prepared::new(state, plan, &watcher).await?;
-        if Inline::suits(&prepared, &config)? {
-            match self.inline.run(&prepared, &self.spool).await? {
+        let (config, watcher) = (&submission.config, &submission.watcher);
+        let spool = SpoolOptions {
+            folder: self.host.work_dir.clone(),
+            max_bytes: Some(config.get(&keys::MAX_RESULT_SIZE)).filter(|most| *most > 0),
+        };
+        let prepared = Prepared::new(state, plan, watcher).await?;
+        if Inline::suits(&prepared, config)? {
+            match self.host.inline.run(&prepared, &spool).await? {
                 Some(result) => return Ok(result),
                 None => watcher
                     .log("The query outgrew the server, and starts again on executors.".to_owned()),
@@ -100,37 +157,67 @@ impl Engine {
         let run = Distributed::run(
             &self.control,
             &prepared,
-            &config,
-            self.limits,
-            watcher,
+            &submission,
+            self.limits(),
             Retention::Shuffle,
         );
         let (distributed, output) = run.await?;
-        distributed.fetch(&output, &self.spool).await
+        let result = distributed.fetch(&output, &spool).await?;
+        let (slot_time, pool) = (distributed.slot_time().as_millis(), &submission.pool);
+        watcher.log(format!(
+            "Tasks ran for {slot_time} ms of slot time in pool {pool}."
+        ));
+        Ok(result)
     }
 
     /// The plan that the query would get if every estimate came true. Nothing is run, but for a
     /// lazily cached table that is not loaded yet.
     pub async fn explain(&self, query: Query) -> Result<String, QueryError> {
         explain::explain(
-            &Prepared::new(query.state, query.plan, &query.watcher).await?,
-            &query.config,
-            self.limits,
+            &Prepared::new(query.state, query.plan, &query.submission.watcher).await?,
+            &query.submission.config,
+            self.limits(),
         )
         .await
     }
 
     /// A table that holds the query's rows on executors, from its first use until it is dropped.
     pub fn cache(&self, query: Query) -> Arc<CachedTable> {
-        Arc::new(CachedTable::new(self.control.clone(), self.limits, query))
+        Arc::new(CachedTable::new(self.control.clone(), self.limits(), query))
     }
 
-    pub fn status(&self) -> watch::Receiver<EngineStatus> {
-        self.control.status()
+    /// Gives up its place in the queue, and fails what is running. The future completes when every
+    /// executor has ended and the engine's files are deleted.
+    pub fn shutdown(&self) -> impl Future<Output = ()> + use<> {
+        self.host.referee.leave(self.profile.id);
+        self.control.shutdown()
     }
+}
 
-    /// Fails what is running, ends every executor and deletes the engine's files.
-    pub async fn shutdown(&self) {
-        self.control.shutdown().await;
-    }
+fn terms(
+    host: &Host,
+    profile: &Profile,
+    config: &Config,
+    pools: &[Pool],
+) -> Result<(Settings, Terms), ConfigError> {
+    let sizing = profile.sizing.recounted(config, host.node)?;
+    let settings = Settings::new(config, capacity(&sizing), pools)?;
+    let (queues, tenant) = (host.queues(), &profile.tenant);
+    let ceiling = queues.find(&tenant.queue).and_then(|queue| {
+        let container = queues.container(queue, tenant.size)?;
+        Ok(queues.ceiling(queue, &tenant.user, container).0)
+    });
+    let executors = settings
+        .max_executors()
+        .min(ceiling.unwrap_or(u32::MAX))
+        .max(1);
+    let terms = Terms {
+        limits: Limits {
+            slots: executors.saturating_mul(sizing.slots),
+            task_memory: profile.task_memory,
+        },
+        pools: Arc::new(settings.pools.clone()),
+        shortfall: sizing.shortfall,
+    };
+    Ok((settings, terms))
 }

@@ -1,10 +1,11 @@
-//! A node between every two operators, which can end a plan between two batches.
+//! A node between every two operators, which can end or pause a plan between two batches.
 //!
 //! Dropping a plan's stream is not enough: a sort or a join build does not return until its input
 //! ends. With a guard on that input, it ends now.
 
 use std::fmt;
 use std::sync::Arc;
+use std::task::Poll;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -16,12 +17,27 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties,
     replace_children_if_necessary,
 };
-use futures::StreamExt;
+use futures::{StreamExt, stream};
 
 use crate::plan::{Plan, sharing_its_table};
 
-/// Sees each batch that passes between two operators. An error ends the plan.
-pub(crate) type Check = Arc<dyn Fn(&RecordBatch) -> Result<()> + Send + Sync>;
+pub(crate) trait Guard: Send + Sync {
+    /// Sees each batch that passes between two operators. An error ends the plan.
+    fn inspect(&self, batch: &RecordBatch) -> Result<()>;
+
+    /// While this is true, the plan yields to its runtime instead of making another batch.
+    fn holds_back(&self) -> bool {
+        false
+    }
+}
+
+impl<F: Fn(&RecordBatch) -> Result<()> + Send + Sync> Guard for F {
+    fn inspect(&self, batch: &RecordBatch) -> Result<()> {
+        self(batch)
+    }
+}
+
+pub(crate) type Check = Arc<dyn Guard>;
 
 pub(crate) fn guarded(plan: Plan, check: &Check) -> Result<Plan> {
     // The end of one task must not break a table that others share. Such a table is small.
@@ -96,9 +112,17 @@ impl ExecutionPlan for GuardExec {
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
         let check = Arc::clone(&self.check);
-        let batches = self.input.execute(partition, context)?;
-        let checked =
-            batches.map(move |batch| batch.and_then(|batch| check(&batch).map(|()| batch)));
+        let mut batches = self.input.execute(partition, context)?;
+        let checked = stream::poll_fn(move |context| {
+            if check.holds_back() {
+                context.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+            let inspected = |batch: RecordBatch| check.inspect(&batch).map(|()| batch);
+            batches
+                .poll_next_unpin(context)
+                .map(|next| Some(next?.and_then(inspected)))
+        });
         Ok(make_cooperative(Box::pin(RecordBatchStreamAdapter::new(
             self.schema(),
             checked,

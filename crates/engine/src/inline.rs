@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use datafusion::arrow::array::RecordBatch;
 use datafusion::common::resources_datafusion_err;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::error::{DataFusionError, Result};
@@ -80,7 +81,7 @@ impl Inline {
         spool: &SpoolOptions,
         deadline: Instant,
     ) -> Result<ResultSet, QueryError> {
-        let check: Check = Arc::new(move |batch| match bytes_of(batch) {
+        let check: Check = Arc::new(move |batch: &RecordBatch| match bytes_of(batch) {
             bytes if bytes > LARGEST_BATCH => Err(resources_datafusion_err!(
                 "a batch of {bytes} bytes is too large for the server"
             )),

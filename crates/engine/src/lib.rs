@@ -1,6 +1,7 @@
 //! Runs plans: tiny ones in the server, and the rest on executors that come and go.
 //!
-//! [`Engine`] is the server's side. [`run_executor`] and [`ShuffleService`] are the other processes.
+//! A [`Host`] and its [`Engine`]s are the server's side.
+//! [`run_executor`] and [`ShuffleService`] are the other processes.
 
 mod blocks;
 mod cache;
@@ -10,6 +11,7 @@ mod engine;
 mod executor;
 mod explain;
 mod guard;
+mod host;
 mod inline;
 mod plan;
 mod protocol;
@@ -21,7 +23,8 @@ mod status;
 pub use cache::CachedTable;
 pub use engine::{Engine, EngineOptions};
 pub use executor::{ExecutorOptions, run_executor};
-pub use query::{Progress, Query, QueryError, StageProgress, Watcher};
+pub use host::{Host, HostOptions};
+pub use query::{Progress, Query, QueryError, StageProgress, Submission, Watcher};
 pub use result::ResultSet;
 pub use shuffle::ShuffleService;
 pub use status::EngineStatus;

@@ -49,6 +49,8 @@ pub(crate) enum Order {
         folder: String,
     },
     Stop(TaskId),
+    Pause(TaskId),
+    Resume(TaskId),
     /// Copy a shuffle file into `folder`.
     Copy {
         source: Source,
@@ -74,6 +76,8 @@ pub(crate) struct StageDefinition {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Report {
     Heartbeat,
+    /// The bytes that it holds have changed by much.
+    Memory(u64),
     Ended {
         task: TaskId,
         result: Result<(Holder, ShuffleFile), TaskError>,
@@ -92,7 +96,7 @@ pub(crate) enum TaskError {
     /// Worth another attempt.
     Failed(String),
     Fatal(String),
-    /// The executor ran out of memory, and other queries had tasks there too.
+    /// The executor ran out of memory, and the task may not be to blame.
     Crowded,
     Input(Unreadable),
 }

@@ -16,8 +16,16 @@ pub struct Query {
     pub state: SessionState,
     /// Not yet optimised.
     pub plan: LogicalPlan,
+    pub submission: Submission,
+}
+
+/// On whose behalf a query runs.
+#[derive(Clone)]
+pub struct Submission {
     /// The session's settings.
     pub config: Config,
+    /// As [`crate::Engine::pools`] placed it.
+    pub pool: Arc<str>,
     pub watcher: Arc<dyn Watcher>,
 }
 

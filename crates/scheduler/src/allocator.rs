@@ -12,6 +12,7 @@ const LOWERING_DELAY: Duration = Duration::from_millis(100);
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Demand {
     pub pending: u32,
+    /// Paused tasks count too.
     pub running: u32,
     /// Pending copies of slow tasks. They count in `pending` too.
     pub copies: u32,
@@ -55,6 +56,14 @@ impl Allocator {
 
     pub fn is_frozen(&self) -> bool {
         self.frozen
+    }
+
+    pub fn reconfigure(&mut self, old: &Settings, new: &Settings) {
+        if new.initial > old.initial.max(self.target) {
+            (self.target, self.frozen) = (new.initial, true);
+        }
+        self.target = self.target.clamp(new.min, new.max);
+        self.backlog_due = None;
     }
 
     pub fn thaw(&mut self, now: Time) {

@@ -81,6 +81,10 @@ pub enum Departure {
     Drained,
     /// It goes on with tasks that were told to stop.
     Unresponsive,
+    /// It is idle, and beyond what the engine may hold.
+    Surplus,
+    /// It is beyond what the engine may hold, and the machine needs its memory.
+    Evicted,
 }
 
 /// Why a wanted stage will not be ready.
@@ -107,7 +111,7 @@ pub enum Failure {
 }
 
 /// `1 task`, `2 tasks`.
-fn count<N: fmt::Display>(number: N, noun: &str) -> String {
+pub(crate) fn count<N: fmt::Display>(number: N, noun: &str) -> String {
     match number.to_string() {
         one if one == "1" => format!("1 {noun}"),
         many => format!("{many} {noun}s"),
@@ -159,6 +163,14 @@ impl fmt::Display for Decision {
                 Departure::Drained => {
                     write!(f, "releasing executor {executor} because it has drained")
                 }
+                Departure::Surplus => write!(
+                    f,
+                    "releasing idle executor {executor} because another engine needs its room, or the maximum was lowered"
+                ),
+                Departure::Evicted => write!(
+                    f,
+                    "releasing executor {executor} because another engine needs its memory; its tasks start again"
+                ),
                 Departure::Unresponsive => write!(
                     f,
                     "releasing executor {executor} because it is still busy with cancelled work"

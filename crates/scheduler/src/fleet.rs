@@ -1,6 +1,7 @@
 //! The executors, and the tasks in their slots.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::{Assignment, ExecutorId, TaskId, Time};
@@ -26,18 +27,33 @@ pub(crate) struct Executor {
     /// When it entered its phase or last became idle, whichever is later.
     pub since: Time,
     pub tasks: BTreeSet<TaskId>,
+    /// How many of those are paused, and so take no slot.
+    pub paused: usize,
+    /// The bytes that it was last seen to hold.
+    pub memory: u64,
+    /// When a task of each pool last ended there.
+    pub last_used: BTreeMap<Arc<str>, Time>,
     /// Until then it counts as holding the shuffle output of finished queries.
     pub tracked_until: Time,
     /// The reason for keeping it has been told, in this idle spell.
     pub explained: bool,
     /// Its task must have no neighbours.
-    exclusive: bool,
+    pub exclusive: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+impl Executor {
+    pub fn slots_taken(&self) -> usize {
+        self.tasks.len() - self.paused
+    }
+}
+
+#[derive(Clone, Debug)]
 pub(crate) struct Task {
     pub assignment: Assignment,
+    pub pool: Arc<str>,
+    /// Later than its real start by the length of its pauses.
     pub started: Time,
+    pub paused: Option<Time>,
     /// When it was told to stop. From then on its result is ignored.
     pub stopped: Option<Time>,
 }
@@ -54,6 +70,7 @@ pub(crate) struct Fleet {
     /// Active executors with no task.
     idle: BTreeSet<ExecutorId>,
     stopping: BTreeSet<TaskId>,
+    paused: u32,
     last_id: u64,
     launch_cost: Option<Duration>,
 }
@@ -68,6 +85,7 @@ impl Fleet {
             open: BTreeSet::new(),
             idle: BTreeSet::new(),
             stopping: BTreeSet::new(),
+            paused: 0,
             last_id: 0,
             launch_cost: None,
         }
@@ -111,7 +129,11 @@ impl Fleet {
     }
 
     pub fn busy_slots(&self) -> u32 {
-        self.tasks.len() as u32
+        self.tasks.len() as u32 - self.paused
+    }
+
+    pub fn paused_tasks(&self) -> u32 {
+        self.paused
     }
 
     pub fn stopping(&self) -> impl Iterator<Item = &Task> {
@@ -132,6 +154,9 @@ impl Fleet {
             phase: Phase::Starting,
             since: now,
             tasks: BTreeSet::new(),
+            paused: 0,
+            memory: 0,
+            last_used: BTreeMap::new(),
             tracked_until: Time::ZERO,
             explained: false,
             exclusive: false,
@@ -162,7 +187,7 @@ impl Fleet {
         self.index(id);
     }
 
-    pub fn occupy(&mut self, assignment: Assignment, alone: bool, now: Time) {
+    pub fn occupy(&mut self, assignment: Assignment, pool: Arc<str>, alone: bool, now: Time) {
         if let Some(executor) = self.executors.get_mut(&assignment.executor) {
             executor.tasks.insert(assignment.task);
             (executor.explained, executor.exclusive) = (false, alone);
@@ -171,11 +196,31 @@ impl Fleet {
             assignment.task,
             Task {
                 assignment,
+                pool,
                 started: now,
+                paused: None,
                 stopped: None,
             },
         );
         self.index(assignment.executor);
+    }
+
+    /// Pauses a running task, or resumes a paused one.
+    pub fn toggle_pause(&mut self, id: TaskId, now: Time) -> Option<Assignment> {
+        let task = self.tasks.get_mut(&id)?;
+        let assignment = task.assignment;
+        let executor = self.executors.get_mut(&assignment.executor)?;
+        if let Some(since) = task.paused.take() {
+            task.started += now - since;
+            executor.paused -= 1;
+            self.paused -= 1;
+        } else {
+            task.paused = Some(now);
+            executor.paused += 1;
+            self.paused += 1;
+        }
+        self.index(assignment.executor);
+        Some(assignment)
     }
 
     /// Returns the task's assignment, unless it is unknown or already stopping.
@@ -194,12 +239,25 @@ impl Fleet {
         self.stopping.remove(&id);
         let executor = self.executors.get_mut(&task.assignment.executor)?;
         executor.tasks.remove(&id);
+        executor.paused -= usize::from(task.paused.is_some());
+        self.paused -= u32::from(task.paused.is_some());
+        executor.last_used.insert(Arc::clone(&task.pool), now);
         executor.exclusive = false;
         if executor.phase == Phase::Active && executor.tasks.is_empty() {
             executor.since = now;
         }
         self.index(task.assignment.executor);
         Some(task)
+    }
+
+    /// Executors that are starting, active or draining.
+    pub fn existing(&self) -> impl Iterator<Item = (ExecutorId, &Executor)> {
+        let all = self.executors.iter().map(|(id, executor)| (*id, executor));
+        all.filter(|(_, executor)| executor.phase != Phase::Released)
+    }
+
+    pub fn existing_count(&self) -> u32 {
+        self.total() - self.count(Phase::Released)
     }
 
     /// The idle time that a launch is worth.
@@ -222,16 +280,13 @@ impl Fleet {
                 executor.is_some_and(|executor| executor.phase as usize == index),
             );
         }
-        let used = executor
-            .filter(|executor| executor.phase == Phase::Active)
-            .map(|executor| {
-                if executor.exclusive {
-                    self.slots
-                } else {
-                    executor.tasks.len()
-                }
-            });
-        mark(&mut self.open, used.is_some_and(|used| used < self.slots));
-        mark(&mut self.idle, used == Some(0));
+        let active = executor.filter(|executor| executor.phase == Phase::Active);
+        let is_open =
+            |executor: &Executor| !executor.exclusive && executor.slots_taken() < self.slots;
+        mark(&mut self.open, active.is_some_and(is_open));
+        mark(
+            &mut self.idle,
+            active.is_some_and(|executor| executor.tasks.is_empty()),
+        );
     }
 }

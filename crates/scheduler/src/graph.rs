@@ -43,6 +43,19 @@ impl Graph {
         self.runnable.iter().filter_map(|id| self.get(*id))
     }
 
+    /// Each stage that has attempts or could start one, with the number that it could start.
+    pub fn at_work(&self) -> impl Iterator<Item = (&Stage, u32)> {
+        self.stages().filter_map(|stage| {
+            let runnable = self.runnable.binary_search(&stage.spec.id).is_ok();
+            let pending = if runnable {
+                stage.waiting.len() + stage.slow.len()
+            } else {
+                0
+            };
+            (pending > 0 || stage.has_attempts()).then_some((stage, pending as u32))
+        })
+    }
+
     pub fn define(&mut self, spec: StageSpec) {
         for parent in &spec.parents {
             let parent = self
@@ -220,7 +233,7 @@ impl Graph {
             if needed && has_inputs && !stage.is_complete() {
                 self.runnable.push(id);
             }
-            if !needed && stage.running > 0 {
+            if !needed && stage.has_attempts() {
                 refreshed.unneeded.extend(stage.attempts());
             }
             if let Some(stage) = self.stages.get_mut(&id) {

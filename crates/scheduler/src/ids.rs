@@ -28,5 +28,7 @@ ids! {
     /// One attempt at one partition of a stage. Never used twice.
     TaskId,
     /// One launch of an executor. Never used twice.
-    ExecutorId
+    ExecutorId,
+    /// Chosen by the driver of the arbiter. A lower id is an older engine.
+    EngineId
 }

@@ -1,14 +1,25 @@
 //! What goes into the scheduler and what comes out.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Decision, ExecutorId, Failure, QueryId, StageId, TaskId};
+use crate::{Decision, ExecutorId, Failure, Grant, QueryId, Settings, StageId, TaskId};
 
 /// Something that happened. Reports that are late, repeated or about unknown things are harmless.
 #[derive(Clone, Debug)]
 pub enum Event {
     /// Nothing but the passing of time.
     Tick,
+    /// New settings, for executors of the same size.
+    Configured(Box<Settings>),
+    /// The answer to [`crate::Scheduler::claim`], or a change of it.
+    Granted(Grant),
+    /// Comes before the query's stages. Without it they run in the default pool.
+    QueryBegan {
+        query: QueryId,
+        pool: Arc<str>,
+    },
     /// Adds a stage. It runs only when it, or a stage that reads it, is wanted.
     StageDefined(StageSpec),
     /// Asks for all of a stage's output. The answer is one `StageReady` or `StageFailed`.
@@ -18,6 +29,10 @@ pub enum Event {
     /// Success, failure and cancel alike. No stage of another query may still read its stages.
     QueryEnded(QueryId),
     ExecutorReady(ExecutorId),
+    MemoryMeasured {
+        executor: ExecutorId,
+        bytes: u64,
+    },
     /// The executor was told to go by somebody else, as with SIGTERM.
     ExecutorLeaving(ExecutorId),
     /// The executor no longer exists, whether it was released, died or never started.
@@ -118,6 +133,9 @@ pub enum Action {
         task: TaskId,
         executor: ExecutorId,
     },
+    /// The task gives up its slot at once, and keeps its memory. It may still end.
+    Pause(Assignment),
+    Resume(Assignment),
     /// Answer with `MoveEnded`.
     Move(Move),
     StageReady(StageId),

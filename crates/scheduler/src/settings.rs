@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use slackwater_config::{AllocationPolicy, Config, ConfigError, keys};
+use slackwater_config::{AllocationPolicy, Config, ConfigError, Pool, keys};
+
+use crate::Pools;
 
 /// What the cluster can give.
 #[derive(Clone, Copy, Debug)]
@@ -11,11 +13,15 @@ pub struct Capacity {
     pub slots: u32,
     /// The most executors that may exist, with `maxExecutors` and every other limit applied.
     pub executors: u32,
+    /// The bytes that the tasks of one executor share.
+    pub memory: u64,
 }
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub(crate) slots: u32,
+    pub(crate) memory: u64,
+    pub pools: Pools,
     pub(crate) min: u32,
     pub(crate) max: u32,
     pub(crate) initial: u32,
@@ -71,9 +77,11 @@ pub(crate) struct Speculation {
 }
 
 impl Settings {
-    pub fn new(config: &Config, capacity: Capacity) -> Result<Self, ConfigError> {
+    pub fn new(config: &Config, capacity: Capacity, pools: &[Pool]) -> Result<Self, ConfigError> {
         let like_spark = config.get(&keys::ALLOCATION_POLICY) == AllocationPolicy::Spark;
+        let pools = Pools::new(config, pools);
         let (min, initial, max) = bounds(config, capacity.executors)?;
+        let min = min.max(pools.min_executors()).min(max);
         let first = config.get(&keys::BACKLOG_TIMEOUT);
         let first = first.or(like_spark.then_some(Duration::from_secs(1)));
         let ramp = match config.get(&keys::SUSTAINED_BACKLOG_TIMEOUT).or(first) {
@@ -85,9 +93,11 @@ impl Settings {
         };
         Ok(Self {
             slots: capacity.slots,
+            memory: capacity.memory,
+            pools,
             min,
             max,
-            initial,
+            initial: initial.max(min),
             ratio: config.get(&keys::ALLOCATION_RATIO),
             ramp,
             idle_timeout: config
@@ -108,9 +118,8 @@ impl Settings {
         })
     }
 
-    /// The most tasks that can ever run at once.
-    pub fn max_slots(&self) -> u32 {
-        self.max.saturating_mul(self.slots)
+    pub fn max_executors(&self) -> u32 {
+        self.max
     }
 }
 
@@ -187,6 +196,14 @@ impl Keeping {
                 None => Migration::Peers,
             }),
         })
+    }
+
+    /// Files that exist stay where they are, so of `new` only the timeouts can apply.
+    pub(crate) fn with_timeouts_of(self, new: Self) -> Self {
+        Self {
+            tracking: self.tracking.map(|old| new.tracking.unwrap_or(old)),
+            ..self
+        }
     }
 
     pub fn uses_fallback(&self) -> bool {

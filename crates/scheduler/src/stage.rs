@@ -16,8 +16,10 @@ pub(crate) struct Stage {
     pub slow: BTreeSet<u32>,
     /// Partitions with no output.
     pub missing: u32,
-    /// Attempts that can still win.
-    pub running: u32,
+    /// Attempts that can still win, and have a slot.
+    pub running: BTreeSet<TaskId>,
+    /// Attempts that can still win, and have given up their slot.
+    pub paused: BTreeSet<TaskId>,
     /// How long its successful tasks took, shortest first. Kept only for speculation.
     pub durations: Vec<Duration>,
     /// Grows whenever an output appears, moves or is lost.
@@ -54,7 +56,8 @@ impl Stage {
             waiting: (0..spec.partitions).collect(),
             slow: BTreeSet::new(),
             missing: spec.partitions,
-            running: 0,
+            running: BTreeSet::new(),
+            paused: BTreeSet::new(),
             durations: Vec::new(),
             version: 0,
             last_started: None,
@@ -80,14 +83,21 @@ impl Stage {
     }
 
     pub fn attempts(&self) -> impl Iterator<Item = TaskId> + '_ {
-        self.partitions
-            .iter()
-            .flat_map(|partition| partition.attempts.iter().copied())
+        self.running.iter().chain(&self.paused).copied()
+    }
+
+    pub fn has_attempts(&self) -> bool {
+        self.attempts().next().is_some()
+    }
+
+    pub fn waits_to_be_alone(&self) -> bool {
+        let next = self.waiting.first();
+        next.is_some_and(|index| self.partitions[*index as usize].alone)
     }
 
     pub fn add_attempt(&mut self, index: u32, task: TaskId) {
         self.partition(index).attempts.push(task);
-        self.running += 1;
+        self.running.insert(task);
         self.last_started = Some(task);
         self.requeue(index);
     }
@@ -96,7 +106,8 @@ impl Stage {
         self.partition(index)
             .attempts
             .retain(|attempt| *attempt != task);
-        self.running -= 1;
+        self.running.remove(&task);
+        self.paused.remove(&task);
         self.requeue(index);
     }
 

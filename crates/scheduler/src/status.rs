@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 /// The scheduler's counts at one moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Status {
@@ -15,11 +13,8 @@ pub struct Status {
     pub pending_tasks: u32,
     /// Slots in use, by tasks that are stopping too.
     pub running_tasks: u32,
+    pub paused_tasks: u32,
     pub stages: u32,
-    /// The sum over time of the slots of live executors.
-    pub held_slot_time: Duration,
-    /// The sum over time of the slots in use.
-    pub busy_slot_time: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

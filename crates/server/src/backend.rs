@@ -1,26 +1,28 @@
-//! What all sessions share: the catalog, the cache and the engine.
+//! What all sessions share: the catalog, the cache and the engines.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use slackwater_catalog::{Catalog, Locations};
-use slackwater_config::{Config, Defaults, Location, keys};
-use slackwater_engine::{Engine, EngineOptions, EngineStatus};
+use slackwater_config::{Config, Location, keys};
+use slackwater_engine::EngineStatus;
 use slackwater_hive::OpenSession;
 use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::ServerOptions;
 use crate::access::Identity;
 use crate::cache::Cache;
 use crate::data_dir::DataDir;
+use crate::engines::Engines;
 use crate::session::Session;
 
 pub(crate) struct Backend {
     pub catalog: Catalog,
     pub cache: Arc<Cache>,
-    engine: Engine,
-    defaults: Defaults,
+    engines: Arc<Engines>,
+    _maintenance: AbortOnDropHandle<()>,
 }
 
 impl Backend {
@@ -30,17 +32,15 @@ impl Backend {
         let locations = locations(config, data_dir, &options.private_dirs);
         let catalog = Catalog::open(&file, locations)
             .with_context(|| format!("cannot open {}", file.display()))?;
-        let engine = Engine::start(EngineOptions {
-            config: config.clone(),
-            work_dir: data_dir.work(),
-            program: options.program.clone(),
-        })
-        .await?;
+        let cache = Arc::default();
+        let engines = Arc::new(Engines::start(options, data_dir.work(), Arc::clone(&cache)).await?);
+        let maintained = Arc::clone(&engines);
+        let maintenance = tokio::spawn(async move { maintained.maintain().await });
         Ok(Self {
             catalog,
-            cache: Arc::default(),
-            engine,
-            defaults: options.defaults.clone(),
+            cache,
+            engines,
+            _maintenance: AbortOnDropHandle::new(maintenance),
         })
     }
 
@@ -50,22 +50,16 @@ impl Backend {
         request: &OpenSession,
         identity: Identity,
     ) -> slackwater_hive::Result<Session> {
-        let config = self.defaults.for_user(&identity.user);
-        Session::open(request, identity, config, Arc::clone(&self.cache))
+        Session::open(request, identity, &self.engines, Arc::clone(&self.cache)).await
     }
 
     /// All engines together.
     pub(crate) fn status(&self) -> watch::Receiver<EngineStatus> {
-        self.engine.status()
+        self.engines.host.status()
     }
 
     pub(crate) async fn shutdown(&self) {
-        self.engine.shutdown().await;
-    }
-
-    /// The engine that runs a session's queries. All sessions share one.
-    pub(crate) fn engine_for(&self, _session: &Session) -> &Engine {
-        &self.engine
+        self.engines.shutdown().await;
     }
 }
 

@@ -6,10 +6,15 @@ use parking_lot::Mutex;
 use slackwater_catalog::{Table, TableName};
 use slackwater_engine::CachedTable;
 use slackwater_hive::SessionHandle;
+use slackwater_scheduler::EngineId;
+
+use crate::session::Session;
 
 pub(crate) struct CacheEntry {
     pub table: Table,
-    /// The session of a temporary view. Anything else is cached for all sessions.
+    /// Whose executors hold the rows. No other engine's sessions see them.
+    pub engine: EngineId,
+    /// The session of a temporary view. Anything else is cached for all of the engine's sessions.
     pub owner: Option<SessionHandle>,
     /// What the rows came from, `table` included.
     pub sources: Vec<TableName>,
@@ -19,8 +24,9 @@ pub(crate) struct CacheEntry {
 }
 
 impl CacheEntry {
-    pub(crate) fn is_visible_to(&self, session: SessionHandle) -> bool {
-        self.owner.is_none_or(|owner| owner == session)
+    pub(crate) fn is_visible_to(&self, session: &Session) -> bool {
+        self.engine == session.lease.engine.id()
+            && self.owner.is_none_or(|owner| owner == session.handle)
     }
 }
 
@@ -33,7 +39,7 @@ impl Cache {
     pub(crate) fn find(
         &self,
         table: &Table,
-        session: SessionHandle,
+        session: &Session,
         time_zone: &str,
     ) -> Option<Arc<CachedTable>> {
         let entries = self.entries.lock();
@@ -48,17 +54,20 @@ impl Cache {
 
     pub(crate) fn insert(&self, entry: CacheEntry) {
         let mut entries = self.entries.lock();
-        entries.retain(|old| (&old.table.name, old.owner) != (&entry.table.name, entry.owner));
+        entries.retain(|old| {
+            (&old.table.name, old.engine, old.owner)
+                != (&entry.table.name, entry.engine, entry.owner)
+        });
         entries.push(entry);
     }
 
-    /// Returns the names of what it removed. A query that is reading the rows keeps them until it ends.
-    pub(crate) fn remove(&self, chosen: impl Fn(&CacheEntry) -> bool) -> Vec<TableName> {
-        let removed: Vec<_> = self
-            .entries
-            .lock()
-            .extract_if(.., |entry| chosen(entry))
-            .collect();
-        removed.into_iter().map(|entry| entry.table.name).collect()
+    pub(crate) fn holds_any(&self, chosen: impl Fn(&CacheEntry) -> bool) -> bool {
+        self.entries.lock().iter().any(chosen)
+    }
+
+    /// Returns what it removed. A query that is reading the rows keeps them until it ends.
+    pub(crate) fn remove(&self, chosen: impl Fn(&CacheEntry) -> bool) -> Vec<CacheEntry> {
+        let mut entries = self.entries.lock();
+        entries.extract_if(.., |entry| chosen(entry)).collect()
     }
 }

@@ -8,6 +8,7 @@ mod backend;
 mod cache;
 mod commands;
 mod data_dir;
+mod engines;
 mod error;
 mod http;
 mod metadata;

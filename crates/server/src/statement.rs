@@ -8,7 +8,7 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{Field, Schema};
 use slackwater_catalog::{Catalog, StringLayout, Table};
 use slackwater_config::{Config, Origin, keys, redact};
-use slackwater_engine::{CachedTable, Engine, Query};
+use slackwater_engine::{CachedTable, Engine, Query, Submission};
 use slackwater_hive::Result;
 use slackwater_sql::{PlannedQuery, Planner, Statement};
 
@@ -62,7 +62,7 @@ impl Context {
                 let names = std::mem::take(&mut planned.names);
                 let rows = self
                     .engine()
-                    .run(self.query(planned))
+                    .run(self.query(planned)?)
                     .await
                     .map_err(error::from_query)?;
                 let fields = rows
@@ -90,7 +90,7 @@ impl Context {
     }
 
     pub(crate) fn engine(&self) -> &Engine {
-        self.backend.engine_for(self.session())
+        &self.session().lease.engine
     }
 
     pub(crate) fn cache(&self) -> &Cache {
@@ -99,7 +99,7 @@ impl Context {
 
     pub(crate) fn cached(&self, table: &Table) -> Option<Arc<CachedTable>> {
         let time_zone = self.environment.config.get(&keys::SESSION_TIME_ZONE);
-        self.cache().find(table, self.session().handle, &time_zone)
+        self.cache().find(table, self.session(), &time_zone)
     }
 
     /// Plans a query to read cached rows where there are any.
@@ -126,13 +126,28 @@ impl Context {
         }
     }
 
-    pub(crate) fn query(&self, planned: PlannedQuery) -> Query {
-        Query {
+    /// The pool is checked for every query, since its file may have changed.
+    pub(crate) fn query(&self, planned: PlannedQuery) -> Result<Query> {
+        let (config, who) = (self.environment.config.clone(), &self.session().identity);
+        let placement =
+            (self
+                .engine()
+                .pools()
+                .place(&config.get(&keys::POOL), &who.user, &who.groups))
+            .map_err(|denial| error::classified("INSUFFICIENT_PERMISSIONS", "42501", denial))?;
+        placement
+            .notice
+            .into_iter()
+            .for_each(|line| self.notify(line));
+        Ok(Query {
             state: planned.state,
             plan: planned.plan,
-            config: self.environment.config.clone(),
-            watcher: self.operation.clone(),
-        }
+            submission: Submission {
+                config,
+                pool: placement.pool,
+                watcher: self.operation.clone(),
+            },
+        })
     }
 
     pub(crate) fn notify(&self, notice: impl Display) {

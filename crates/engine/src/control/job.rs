@@ -1,6 +1,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
+use parking_lot::Mutex;
 use slackwater_scheduler::{QueryId, Retention, StageId, StageSpec};
 use tokio::sync::oneshot;
 
@@ -14,6 +16,8 @@ use crate::shuffle::{Fetcher, Source, Unreadable};
 pub(crate) struct Job {
     pub(super) query: QueryId,
     pub(super) control: Control,
+    /// As of the last stage that was completed.
+    pub(super) slot_time: Mutex<Duration>,
 }
 
 impl Job {
@@ -70,9 +74,14 @@ impl Job {
             unreadable,
             reply,
         });
-        Ok(answer
-            .await
-            .map_err(|_| QueryError::Engine("The server is shutting down.".to_owned()))??)
+        let ended = |_| QueryError::Engine("The engine is shutting down.".to_owned());
+        let (sources, slot_time) = answer.await.map_err(ended)??;
+        *self.slot_time.lock() = slot_time;
+        Ok(sources)
+    }
+
+    pub fn slot_time(&self) -> Duration {
+        *self.slot_time.lock()
     }
 }
 

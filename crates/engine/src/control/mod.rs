@@ -5,34 +5,42 @@ mod job;
 mod link;
 mod places;
 mod queries;
+mod referee;
 
 use std::net::Ipv4Addr;
-use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use anyhow::Context;
-use slackwater_cluster::{Cluster, Sizing};
+use futures::FutureExt;
+use slackwater_cluster::{LocalProcesses, Sizing};
 use slackwater_config::{Config, keys};
-use slackwater_scheduler::{ExecutorId, Failure, QueryId, Settings, StageId, StageSpec};
+use slackwater_scheduler::{
+    EngineId, ExecutorId, Failure, QueryId, Settings, StageId, StageSpec, Tenant,
+};
 use tokio::net::TcpListener;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{mpsc, oneshot};
+use tracing::Instrument;
 
 use crate::protocol::{Report, Welcome};
 use crate::shuffle::{Access, Fetcher, Source, Unreadable, new_secret};
-use crate::{EngineStatus, Watcher};
+use crate::{Host, Submission, Watcher};
 pub(crate) use job::Job;
-use places::Places;
-pub(crate) use places::private_folder;
+pub(crate) use places::{SharedPlaces, private_folder};
+pub(crate) use referee::Referee;
 
 /// A process's own code and buffers need this much, whatever the settings say.
 const LEAST_OVERHEAD: u64 = 256 << 20;
 
 /// All that the loop hears.
 enum Message {
+    Configure(Box<Settings>),
+    /// The engine has a new grant to take.
+    Regranted,
     Begin {
         query: QueryId,
+        pool: Arc<str>,
         watcher: Arc<dyn Watcher>,
     },
     Define {
@@ -57,42 +65,49 @@ enum Message {
     Shutdown(oneshot::Sender<()>),
 }
 
-type Reply = oneshot::Sender<Result<Vec<Source>, Failure>>;
+/// The output, and the slot time of the stage's query so far.
+type Reply = oneshot::Sender<Result<(Vec<Source>, Duration), Failure>>;
 type Inbox = mpsc::UnboundedSender<Message>;
+
+/// What never changes about an engine.
+pub(crate) struct Profile {
+    pub id: EngineId,
+    pub name: String,
+    pub tenant: Tenant,
+    pub sizing: Sizing,
+    pub task_memory: u64,
+}
 
 #[derive(Clone)]
 pub(crate) struct Control(Arc<Shared>);
 
 struct Shared {
+    host: Arc<Host>,
     inbox: Inbox,
-    status: watch::Receiver<EngineStatus>,
     fetcher: Arc<Fetcher>,
-    last_query: AtomicU64,
     last_stage: AtomicU64,
 }
 
 impl Control {
     pub async fn start(
+        host: &Arc<Host>,
+        profile: &Arc<Profile>,
         config: &Config,
-        work_dir: &Path,
-        cluster: Box<dyn Cluster>,
         settings: Settings,
-        sizing: &Sizing,
-        task_memory: u64,
     ) -> anyhow::Result<Self> {
         let (heartbeat, timeout) = liveness(config)?;
-        let (secret, service_secret) = (new_secret(), new_secret());
-        let places = Places::open(config, work_dir, settings.keeping, &service_secret).await?;
+        let (secret, sizing) = (new_secret(), &profile.sizing);
+        let places = host.places.for_engine(profile.id, settings.keeping).await?;
         let access = Access {
-            app: places.app.clone(),
-            service_secret,
+            app: host.places.app.clone(),
+            service_secret: host.places.service_secret.clone(),
             share_disk: config.get(&keys::READ_HOST_LOCAL_DISK),
             timeout,
         };
         let fetcher = Arc::new(Fetcher::new(None, &access, &secret));
         let process_memory = sizing.memory + sizing.overhead.max(LEAST_OVERHEAD);
         let welcome = Welcome {
-            task_memory,
+            task_memory: profile.task_memory,
             process_memory,
             heartbeat,
             access,
@@ -102,17 +117,23 @@ impl Control {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
             .await
             .context("cannot listen for executors")?;
+        let cluster = Box::new(LocalProcesses {
+            program: host.program.clone(),
+        });
         let executors = link::Executors::new(cluster, listener, welcome, secret, inbox.clone())?;
+        host.referee
+            .join(profile.id, profile.tenant.clone(), inbox.clone())?;
         let driver = driver::Driver::new(
+            Arc::clone(host),
+            Arc::clone(profile),
             settings,
-            sizing,
             executors,
             places,
             Arc::clone(&fetcher),
             inbox.clone(),
         );
-        let status = driver.status();
-        let running = tokio::spawn(driver.run(messages));
+        let span = tracing::info_span!(parent: None, "engine", name = %profile.name);
+        let running = tokio::spawn(driver.run(messages).instrument(span));
         tokio::spawn(async {
             // Without its loop the server would stay up and look healthy, but run no query.
             if running.await.is_err_and(|end| end.is_panic()) {
@@ -121,31 +142,39 @@ impl Control {
             }
         });
         Ok(Self(Arc::new(Shared {
+            host: Arc::clone(host),
             inbox,
-            status,
             fetcher,
-            last_query: AtomicU64::new(0),
             last_stage: AtomicU64::new(0),
         })))
     }
 
-    pub fn begin(&self, watcher: Arc<dyn Watcher>) -> Job {
-        let query = QueryId(self.0.last_query.fetch_add(1, Ordering::Relaxed) + 1);
-        self.send(Message::Begin { query, watcher });
+    pub fn begin(&self, submission: &Submission) -> Job {
+        let query = QueryId(self.0.host.next_query());
+        let (pool, watcher) = (
+            Arc::clone(&submission.pool),
+            Arc::clone(&submission.watcher),
+        );
+        self.send(Message::Begin {
+            query,
+            pool,
+            watcher,
+        });
         Job {
             query,
             control: self.clone(),
+            slot_time: Default::default(),
         }
     }
 
-    pub fn status(&self) -> watch::Receiver<EngineStatus> {
-        self.0.status.clone()
+    pub fn configure(&self, settings: Settings) {
+        self.send(Message::Configure(Box::new(settings)));
     }
 
-    pub async fn shutdown(&self) {
+    pub fn shutdown(&self) -> impl Future<Output = ()> + use<> {
         let (done, finished) = oneshot::channel();
         self.send(Message::Shutdown(done));
-        let _ = finished.await;
+        finished.map(drop)
     }
 
     /// After a shutdown nobody listens, and those who wait for a reply learn it from that.
@@ -155,7 +184,7 @@ impl Control {
 }
 
 /// The heartbeat's interval, and the silence after which an executor is lost.
-fn liveness(config: &Config) -> anyhow::Result<(Duration, Duration)> {
+pub(crate) fn liveness(config: &Config) -> anyhow::Result<(Duration, Duration)> {
     let heartbeat = config.get(&keys::HEARTBEAT_INTERVAL);
     let timeout = config
         .get(&keys::NETWORK_TIMEOUT)

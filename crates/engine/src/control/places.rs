@@ -1,4 +1,4 @@
-//! The folders that hold an engine's shuffle files, and their cleaning.
+//! The folders that hold engines' shuffle files, and their cleaning.
 
 use std::fs::{self, DirBuilder};
 use std::net::{Ipv4Addr, SocketAddr};
@@ -8,65 +8,108 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use rustix::process::geteuid;
-use slackwater_config::{Config, keys};
-use slackwater_scheduler::{ExecutorId, Keeping};
+use slackwater_config::{Config, Location, keys};
+use slackwater_scheduler::{EngineId, ExecutorId, Keeping};
 use tokio::net::TcpListener;
+use tokio::sync::OnceCell;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
-use crate::shuffle::{Answer, Place, SECRET_FILE, locate, serve_folder};
+use crate::shuffle::{Answer, Place, SECRET_FILE, locate, new_secret, serve_folder};
 
-/// Holds the engine's name. It outlives a run, so that the next can find what this one left at a
+/// Holds the server's name. It outlives a run, so that the next can find what this one left at a
 /// shuffle service or in the fallback storage.
 const APP_FILE: &str = "app";
 const RUN_FOLDER: &str = "run";
 
-pub(super) struct Places {
+/// The places of all engines. Each is opened for the first engine that needs it.
+pub(crate) struct SharedPlaces {
     pub app: String,
+    pub service_secret: String,
+    config: Config,
+    run: String,
+    /// With its task, if the server runs the service itself.
+    service: OnceCell<(Arc<Place>, Option<AbortOnDropHandle<()>>)>,
+    fallback: OnceCell<Arc<Place>>,
+}
+
+/// The places of one engine.
+pub(super) struct Places {
     pub service: Option<Arc<Place>>,
     pub fallback: Option<Arc<Place>>,
-    run: String,
-    _embedded_service: Option<AbortOnDropHandle<()>>,
+    own: String,
     deletions: TaskTracker,
 }
 
-impl Places {
-    pub async fn open(
-        config: &Config,
-        work_dir: &Path,
-        keeping: Keeping,
-        secret: &str,
-    ) -> Result<Self> {
-        let run = empty_folder(&work_dir.join(RUN_FOLDER))?;
-        let mut places = Self {
+impl SharedPlaces {
+    pub fn open(config: &Config, work_dir: &Path) -> Result<Self> {
+        Ok(Self {
+            run: empty_folder(&work_dir.join(RUN_FOLDER))?,
             app: app_name(&work_dir.join(APP_FILE))?,
-            service: None,
-            fallback: None,
-            run,
-            _embedded_service: None,
-            deletions: TaskTracker::new(),
-        };
-        if keeping.service {
-            places.join_service(config, secret).await?;
-        }
-        if let Some(location) = config
-            .get(&keys::FALLBACK_STORAGE)
-            .filter(|_| keeping.uses_fallback())
-        {
-            let Some(root) = location.as_local() else {
-                bail!(config.conflict(
-                    "the fallback storage must be a folder of a mounted file system",
-                    &[keys::FALLBACK_STORAGE.setting()]
-                ));
-            };
-            places.fallback = Some(Arc::new(Place {
-                folder: empty_folder(&root.join(&places.app))?,
-                address: None,
-            }));
-        }
-        Ok(places)
+            service_secret: new_secret(),
+            config: config.clone(),
+            service: OnceCell::new(),
+            fallback: OnceCell::new(),
+        })
     }
 
-    async fn join_service(&mut self, config: &Config, secret: &str) -> Result<()> {
+    pub(super) async fn for_engine(&self, engine: EngineId, keeping: Keeping) -> Result<Places> {
+        let [service, fallback] = self.for_keeping(keeping).await?;
+        let own = format!("{}/engine{engine}", self.run);
+        Ok(Places {
+            service,
+            fallback,
+            own,
+            deletions: TaskTracker::new(),
+        })
+    }
+
+    /// The shuffle service and the fallback storage, each if `keeping` uses it.
+    pub async fn for_keeping(&self, keeping: Keeping) -> Result<[Option<Arc<Place>>; 2]> {
+        let (mut service, mut fallback) = (None, None);
+        if keeping.service {
+            service = Some(
+                &self
+                    .service
+                    .get_or_try_init(|| self.join_service())
+                    .await?
+                    .0,
+            );
+        }
+        if keeping.uses_fallback() {
+            fallback = Some(
+                self.fallback
+                    .get_or_try_init(async || self.open_fallback())
+                    .await?,
+            );
+        }
+        Ok([service.cloned(), fallback.cloned()])
+    }
+
+    pub async fn close(&self) {
+        let service = self.service.get().map(|(place, _)| place);
+        let shared = service.into_iter().chain(self.fallback.get());
+        for folder in shared.map(|place| &place.folder).chain([&self.run]) {
+            let _ = tokio::fs::remove_dir_all(folder).await;
+        }
+    }
+
+    fn open_fallback(&self) -> Result<Arc<Place>> {
+        let location = self.config.get(&keys::FALLBACK_STORAGE);
+        let Some(root) = location.as_ref().and_then(Location::as_local) else {
+            bail!(self.config.conflict(
+                "the fallback storage must be a folder of a mounted file system",
+                &[keys::FALLBACK_STORAGE.setting()]
+            ));
+        };
+        let folder = empty_folder(&root.join(&self.app))?;
+        Ok(Arc::new(Place {
+            folder,
+            address: None,
+        }))
+    }
+
+    async fn join_service(&self) -> Result<(Arc<Place>, Option<AbortOnDropHandle<()>>)> {
+        let (config, secret) = (&self.config, &self.service_secret);
         let named_port = config.get(&keys::SHUFFLE_SERVICE_PORT);
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, named_port.unwrap_or(0)));
         let setting = config.describe(keys::SHUFFLE_SERVICE_PORT.setting());
@@ -83,11 +126,8 @@ impl Places {
                     fs::write(Path::new(&folder).join(SECRET_FILE), secret)
                         .with_context(|| format!("cannot write in {folder}"))?;
                     tracing::info!("shuffle output goes to the shuffle service at {address}");
-                    self.service = Some(Arc::new(Place {
-                        folder,
-                        address: Some(address),
-                    }));
-                    return Ok(());
+                    let address = Some(address);
+                    return Ok((Arc::new(Place { folder, address }), None));
                 }
                 Answer::Stranger => bail!(
                     "{address} is taken by something other than `slackwater shuffle-service` (Spark's own service cannot serve these files): change or remove {setting}"
@@ -101,20 +141,18 @@ impl Places {
             format!("the shuffle service cannot listen on {address}: {setting}")
         })?;
         let folder = private_folder(&Path::new(&self.run).join("shuffle"))?;
-        self.service = Some(Arc::new(Place {
-            folder: folder.clone(),
-            address: Some(listener.local_addr()?),
-        }));
-        self._embedded_service = Some(AbortOnDropHandle::new(tokio::spawn(serve_folder(
-            listener,
-            folder,
-            secret.to_owned(),
-        ))));
-        Ok(())
+        let address = Some(listener.local_addr()?);
+        let serving = tokio::spawn(serve_folder(listener, folder.clone(), secret.clone()));
+        Ok((
+            Arc::new(Place { folder, address }),
+            Some(AbortOnDropHandle::new(serving)),
+        ))
     }
+}
 
+impl Places {
     pub fn executor_folder(&self, executor: ExecutorId) -> String {
-        format!("{}/executor{executor}", self.run)
+        format!("{}/executor{executor}", self.own)
     }
 
     pub fn delete_executor(&self, executor: ExecutorId) {
@@ -123,21 +161,15 @@ impl Places {
 
     /// Executors delete what is in their own folders.
     pub fn delete_shared(&self, inner: &Path) {
-        for place in self.shared() {
+        for place in self.service.iter().chain(&self.fallback) {
             self.delete(Path::new(&place.folder).join(inner));
         }
     }
 
     pub async fn close(self) {
-        self.shared()
-            .for_each(|place| self.delete(place.folder.clone().into()));
         self.deletions.close();
         self.deletions.wait().await;
-        let _ = tokio::fs::remove_dir_all(&self.run).await;
-    }
-
-    fn shared(&self) -> impl Iterator<Item = &Arc<Place>> {
-        self.service.iter().chain(&self.fallback)
+        let _ = tokio::fs::remove_dir_all(&self.own).await;
     }
 
     fn delete(&self, folder: PathBuf) {

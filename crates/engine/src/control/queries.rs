@@ -23,6 +23,8 @@ pub(super) struct StageRecord {
 struct QueryRecord {
     watcher: Arc<dyn Watcher>,
     stages: Vec<StageId>,
+    /// The kinds of limit that its log has named.
+    told: Vec<&'static str>,
 }
 
 /// Work on an executor that may still write files.
@@ -56,6 +58,7 @@ impl Queries {
             QueryRecord {
                 watcher,
                 stages: Vec::new(),
+                told: Vec::new(),
             },
         );
     }
@@ -96,6 +99,25 @@ impl Queries {
         self.stages.retain(|_, stage| stage.spec.query != query);
         self.ended.push(query);
         stages
+    }
+
+    /// Fails all who wait, and gives the queries that may have files.
+    pub fn abandon(self) -> Vec<QueryId> {
+        self.queries.into_keys().chain(self.ended).collect()
+    }
+
+    /// Turns come and go many times a second, so each kind of limit is named once.
+    pub fn tell_holdups(&mut self, scheduler: &Scheduler) {
+        for (query, holdup) in scheduler.holdups() {
+            if let Some(query) = self.queries.get_mut(&query)
+                && !query.told.contains(&holdup.kind())
+            {
+                query.told.push(holdup.kind());
+                query
+                    .watcher
+                    .log(format!("Tasks are waiting because {holdup}."));
+            }
+        }
     }
 
     /// The ended queries whose files nothing can write to any more.

@@ -3,6 +3,7 @@
 mod inputs;
 mod memory;
 mod pool;
+mod reins;
 mod stage;
 mod task;
 
@@ -14,7 +15,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use slackwater_cluster::{SECRET_VARIABLE, die_with_the_server};
-use slackwater_scheduler::{ExecutorId, StageId, TaskId};
+use slackwater_scheduler::{ExecutorId, QueryId, StageId, TaskId};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
@@ -23,10 +24,13 @@ use tokio::time::{MissedTickBehavior, interval};
 use crate::control::private_folder;
 use crate::protocol::{self, Hello, Order, Report, TaskError, Welcome};
 use crate::shuffle::{Fetcher, serve_folder};
+use reins::{Command, Reins};
 use stage::{LoadedStage, Surroundings};
-use task::{Task, TaskHandle};
+use task::Task;
 
 const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(50);
+/// The server hears of changes in memory in steps of this many bytes.
+const MEMORY_STEP: u64 = 32 << 20;
 
 pub struct ExecutorOptions {
     pub id: u64,
@@ -83,6 +87,7 @@ async fn connect(options: ExecutorOptions) -> Result<()> {
         finished,
         stages: HashMap::new(),
         tasks: HashMap::new(),
+        reported_memory: 0,
     };
     let (mut heartbeat, mut memory_check) =
         (interval(welcome.heartbeat), interval(MEMORY_CHECK_INTERVAL));
@@ -95,11 +100,15 @@ async fn connect(options: ExecutorOptions) -> Result<()> {
                 Err(_) => return Ok(()),
             },
             Some(report) = finishing.recv() => executor.report(report),
-            _ = heartbeat.tick() => executor.report(Report::Heartbeat),
+            _ = heartbeat.tick() => {
+                executor.report(Report::Heartbeat);
+                executor.measure_memory();
+            }
             _ = terminate.recv() => executor.report(Report::Leaving),
             _ = memory_check.tick(), if !executor.tasks.is_empty() => {
-                if let Some(used) = memory::in_use().filter(|used| *used > welcome.process_memory) {
-                    return executor.give_up(memory::process_exceeded(used, welcome.process_memory)).await;
+                let (used, limit) = (executor.measure_memory(), welcome.process_memory);
+                if used > limit / 10 * 9 && !executor.evict_paused_tasks() && used > limit {
+                    return executor.give_up(memory::process_exceeded(used, limit)).await;
                 }
             }
         }
@@ -113,7 +122,17 @@ struct Executor {
     /// Where other threads put their reports.
     finished: mpsc::UnboundedSender<Report>,
     stages: HashMap<StageId, Arc<LoadedStage>>,
-    tasks: HashMap<TaskId, TaskHandle>,
+    tasks: HashMap<TaskId, Resident>,
+    reported_memory: u64,
+}
+
+/// A task that is here.
+struct Resident {
+    query: QueryId,
+    reins: Arc<Reins>,
+    /// Another query has had a task here meanwhile.
+    had_neighbours: bool,
+    is_evicted: bool,
 }
 
 impl Executor {
@@ -135,26 +154,25 @@ impl Executor {
                 let started = self
                     .stages
                     .get(&stage)
+                    .cloned()
                     .context("the stage is unknown")
                     .and_then(|stage| {
-                        Task {
+                        self.start(Task {
                             id,
-                            stage: Arc::clone(stage),
+                            stage,
                             partition,
                             holder,
                             folder,
-                        }
-                        .spawn(self.finished.clone())
+                        })
                     });
-                match started {
-                    Ok(handle) => drop(self.tasks.insert(id, handle)),
-                    Err(error) => self.report(Report::Ended {
-                        task: id,
-                        result: Err(TaskError::Failed(format!("{error:#}"))),
-                    }),
+                if let Err(error) = started {
+                    let result = Err(TaskError::Failed(format!("{error:#}")));
+                    self.report(Report::Ended { task: id, result });
                 }
             }
-            Order::Stop(task) => self.tasks.get(&task).into_iter().for_each(TaskHandle::stop),
+            Order::Stop(task) => self.command(task, Command::Stop),
+            Order::Pause(task) => self.command(task, Command::Pause),
+            Order::Resume(task) => self.command(task, Command::Go),
             Order::Copy { source, folder } => {
                 let (fetcher, finished) = (
                     Arc::clone(&self.surroundings.fetcher),
@@ -178,26 +196,83 @@ impl Executor {
         }
     }
 
-    fn report(&mut self, report: Report) {
-        if let Report::Ended { task, .. } = &report {
-            self.tasks.remove(task);
+    fn start(&mut self, task: Task) -> Result<()> {
+        let (id, query) = (task.id, task.stage.query);
+        let reins = task.spawn(self.finished.clone())?;
+        let mut had_neighbours = false;
+        for other in self.tasks.values_mut().filter(|other| other.query != query) {
+            (other.had_neighbours, had_neighbours) = (true, true);
+        }
+        self.tasks.insert(
+            id,
+            Resident {
+                query,
+                reins,
+                had_neighbours,
+                is_evicted: false,
+            },
+        );
+        Ok(())
+    }
+
+    fn command(&self, task: TaskId, command: Command) {
+        if let Some(reins) = self.tasks.get(&task).map(|task| Arc::clone(&task.reins)) {
+            reins.give(command);
+            if command == Command::Pause {
+                tokio::spawn(async move { reins.insist().await });
+            }
+        }
+    }
+
+    fn report(&mut self, mut report: Report) {
+        if let Report::Ended { task, result } = &mut report
+            && self.tasks.remove(task).is_some_and(|task| task.is_evicted)
+            && matches!(result, Err(TaskError::Stopped))
+        {
+            *result = Err(TaskError::Crowded);
         }
         let _ = self.reports.send(report);
+    }
+
+    fn measure_memory(&mut self) -> u64 {
+        let used = memory::in_use().unwrap_or(0);
+        if used.abs_diff(self.reported_memory) >= MEMORY_STEP {
+            self.reported_memory = used;
+            self.report(Report::Memory(used));
+        }
+        used
+    }
+
+    /// Hands back the paused tasks if a running one needs their memory. Says whether any are leaving.
+    fn evict_paused_tasks(&mut self) -> bool {
+        if self
+            .tasks
+            .values()
+            .any(|task| task.reins.command() == Command::Go)
+        {
+            for task in self
+                .tasks
+                .values_mut()
+                .filter(|task| task.reins.command() == Command::Pause)
+            {
+                task.is_evicted = true;
+                task.reins.give(Command::Stop);
+            }
+        }
+        self.tasks.values().any(|task| task.is_evicted)
     }
 
     /// Only the end of the process can take back memory that no pool knows of. A query that was
     /// alone here is to blame. Among several, each task tries again with no neighbours.
     async fn give_up(mut self, message: String) -> Result<()> {
-        let queries: std::collections::HashSet<_> =
-            self.tasks.values().map(|task| task.query).collect();
-        let error = if queries.len() == 1 {
-            TaskError::Fatal(message)
-        } else {
+        let error = if self.tasks.values().any(|task| task.had_neighbours) {
             TaskError::Crowded
+        } else {
+            TaskError::Fatal(message)
         };
-        self.tasks.values().for_each(TaskHandle::stop);
         self.report(Report::Leaving);
-        for task in self.tasks.keys().copied().collect::<Vec<_>>() {
+        for (task, resident) in std::mem::take(&mut self.tasks) {
+            resident.reins.give(Command::Stop);
             self.report(Report::Ended {
                 task,
                 result: Err(error.clone()),

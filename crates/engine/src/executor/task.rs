@@ -7,16 +7,17 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use datafusion::common::exec_err;
 use datafusion::error::{DataFusionError, Result};
 use futures::TryStreamExt;
+use futures::future::BoxFuture;
 use rustix::io::Errno;
-use slackwater_scheduler::{Holder, QueryId, TaskId};
+use slackwater_scheduler::{Holder, TaskId};
 use slackwater_sql::SqlError;
+use tokio::runtime::{Handle, Runtime};
 use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
 
 use super::memory;
+use super::reins::{Command, Reins};
 use super::stage::LoadedStage;
 use crate::guard::{Check, guarded};
 use crate::plan::unwrap_writer;
@@ -34,61 +35,94 @@ pub(super) struct Task {
     pub folder: String,
 }
 
-pub(super) struct TaskHandle {
-    pub query: QueryId,
-    stop: CancellationToken,
+/// A task under way, which can go on in another thread.
+struct Running {
+    task: Arc<Task>,
+    reins: Arc<Reins>,
+    work: BoxFuture<'static, Result<ShuffleFile>>,
+    runtime: Runtime,
+    /// The executor's own, whose thread has the usual priority for new threads to inherit.
+    home: Handle,
+    reports: mpsc::UnboundedSender<Report>,
 }
 
-impl TaskHandle {
-    pub fn stop(&self) {
-        self.stop.cancel();
+impl Running {
+    fn take_a_thread(self) -> io::Result<()> {
+        let thread = std::thread::Builder::new()
+            .name(format!("task {}", self.task.id))
+            .stack_size(slackwater_sql::STACK_BYTES);
+        thread.spawn(move || self.run()).map(drop)
+    }
+
+    fn run(mut self) {
+        let result = loop {
+            futures::executor::block_on(self.reins.until(|command| command != Command::Pause));
+            let until_halted = async {
+                tokio::select! {
+                    biased;
+                    () = self.reins.until(|command| command != Command::Go) => None,
+                    result = &mut self.work => Some(result),
+                }
+            };
+            let (ran, is_demoted) = self.reins.computing(|| {
+                catch_unwind(AssertUnwindSafe(|| self.runtime.block_on(until_halted)))
+            });
+            match ran {
+                _ if self.reins.command() == Command::Stop => break Err(TaskError::Stopped),
+                Ok(Some(result)) => break result.map_err(|error| self.task.blame(&error)),
+                Ok(None) if is_demoted => return self.change_threads(),
+                Ok(None) => {}
+                Err(_) => {
+                    break Err(TaskError::Fatal(
+                        "A task panicked. The server's log has the details.".to_owned(),
+                    ));
+                }
+            }
+        };
+        let Self {
+            task,
+            work,
+            runtime,
+            reports,
+            ..
+        } = self;
+        drop((work, runtime));
+        let result = result.map(|file| (task.holder, file));
+        let _ = reports.send(Report::Ended {
+            task: task.id,
+            result,
+        });
+    }
+
+    fn change_threads(self) {
+        let (task, reports) = (self.task.id, self.reports.clone());
+        self.home.clone().spawn(async move {
+            if let Err(error) = self.take_a_thread() {
+                let result = Err(TaskError::Failed(error.to_string()));
+                let _ = reports.send(Report::Ended { task, result });
+            }
+        });
     }
 }
 
 impl Task {
     /// Reports only when all of the task's work has really ended.
-    pub fn spawn(self, reports: mpsc::UnboundedSender<Report>) -> anyhow::Result<TaskHandle> {
-        let handle = TaskHandle {
-            query: self.stage.query,
-            stop: CancellationToken::new(),
+    pub fn spawn(self, reports: mpsc::UnboundedSender<Report>) -> io::Result<Arc<Reins>> {
+        let (task, reins) = (Arc::new(self), Arc::new(Reins::default()));
+        let running = Running {
+            work: Box::pin(Arc::clone(&task).run(Arc::clone(&reins) as Check)),
+            task,
+            reins: Arc::clone(&reins),
+            runtime: tokio::runtime::Builder::new_current_thread().build()?,
+            home: Handle::current(),
+            reports,
         };
-        let stop = handle.stop.clone();
-        let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-        let thread = std::thread::Builder::new()
-            .name(format!("task {}", self.id))
-            .stack_size(slackwater_sql::STACK_BYTES);
-        thread.spawn(move || {
-            let ran = catch_unwind(AssertUnwindSafe(|| {
-                runtime.block_on(stop.run_until_cancelled(self.run(stop.clone())))
-            }));
-            drop(runtime);
-            let result = match ran {
-                _ if stop.is_cancelled() => Err(TaskError::Stopped),
-                Ok(Some(result)) => result
-                    .map(|file| (self.holder, file))
-                    .map_err(|error| self.blame(&error)),
-                _ => Err(TaskError::Fatal(
-                    "A task panicked. The server's log has the details.".to_owned(),
-                )),
-            };
-            let _ = reports.send(Report::Ended {
-                task: self.id,
-                result,
-            });
-        })?;
-        Ok(handle)
+        running.take_a_thread().map(|()| reins)
     }
 
-    async fn run(&self, stop: CancellationToken) -> Result<ShuffleFile> {
+    async fn run(self: Arc<Self>, check: Check) -> Result<ShuffleFile> {
         let context = self.stage.new_context()?;
         let (plan, partitioning) = unwrap_writer(&self.stage.new_plan(&context)?);
-        let check: Check = Arc::new(move |_| {
-            if stop.is_cancelled() {
-                exec_err!("the task was stopped")
-            } else {
-                Ok(())
-            }
-        });
         let mut batches = guarded(plan, &check)?.execute(self.partition as usize, context)?;
         let path = file_path(&self.folder, self.stage.query, self.stage.id, self.id)?;
         let mut writer = ShuffleWriter::new(

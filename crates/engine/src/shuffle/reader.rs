@@ -18,7 +18,7 @@ use crate::blocks::Verified;
 /// How the members of one engine reach each other's files.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Access {
-    /// The engine's name at a shuffle service.
+    /// The server's name at a shuffle service.
     pub app: String,
     /// A shuffle service is another process, and never learns the secret of the executors.
     pub service_secret: String,

@@ -1,91 +1,146 @@
-//! Which task runs next, and where.
+//! Which task runs next, and which is paused for it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::Scheduler;
+use super::claims::Party;
+use super::placement::Start;
+use crate::fleet::Phase;
+use crate::shares::REVIEW_INTERVAL;
 use crate::stage::Stage;
-use crate::{Action, Assignment, ExecutorId, QueryId, Retention, StageId, TaskId};
+use crate::{Action, Age, Assignment, QueryId, TaskId};
 
-/// The lowest rank gets the next slot, so queries share slots evenly.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
-    running_in_query: u32,
-    /// Among equals, stages take turns, and one that has had none goes first.
-    last_started: Option<TaskId>,
-    stage: StageId,
+/// A use for one slot.
+enum Turn {
+    Resume(TaskId),
+    Start(Start),
 }
 
 impl Scheduler {
     pub(super) fn dispatch(&mut self) {
-        while let Some((stage, partition, executor)) = self.next_task().or_else(|| self.next_copy())
-        {
-            self.start(stage, partition, executor);
+        loop {
+            let (slots, running) = (self.usable_slots(), self.running_tasks());
+            self.shares.update(self.now, slots, self.claimants());
+            if running > slots {
+                let weakest = self
+                    .stages(self.shares.running())
+                    .find_map(|stage| stage.running.last());
+                self.toggle_pause(*weakest.expect("some task is running"));
+            } else if let Some((turn, displaced)) = self.next_turn(running < slots) {
+                displaced
+                    .into_iter()
+                    .for_each(|task| self.toggle_pause(task));
+                match turn {
+                    Turn::Resume(task) => self.toggle_pause(task),
+                    Turn::Start(start) => self.start(start),
+                }
+            } else {
+                break;
+            }
+        }
+        if let Some(wait) = self.until_time_matters() {
+            self.wake_at(self.now + wait);
         }
     }
 
-    fn next_task(&self) -> Option<(StageId, u32, ExecutorId)> {
-        // Filling the oldest executors first leaves the newest idle, and so free to go.
-        let oldest = *self.fleet.open().first()?;
-        let mut running = BTreeMap::<QueryId, u32>::new();
-        for stage in self.graph.runnable() {
-            *running.entry(stage.spec.query).or_default() += stage.running;
+    /// A paused task may go on in any slot of the engine, even if its own executor is full by now.
+    /// Otherwise it would wait there while another executor idles.
+    fn usable_slots(&self) -> u32 {
+        let executors =
+            self.fleet.count(Phase::Active).min(self.seats()) + self.fleet.count(Phase::Draining);
+        (executors * self.settings.slots).min(self.grant.slots)
+    }
+
+    /// How soon the passing of time alone may move a slot, here or among engines.
+    fn until_time_matters(&self) -> Option<Duration> {
+        let running = Some(self.running_tasks()).filter(|running| *running > 0)?;
+        let (mut queries, mut waiting) = (BTreeSet::new(), false);
+        for (stage, pending) in self.graph.at_work() {
+            queries.insert(stage.spec.query);
+            waiting |= pending > 0 || !stage.paused.is_empty();
         }
-        let stage = self
-            .graph
-            .runnable()
-            .filter(|stage| !stage.waiting.is_empty())
-            .min_by_key(|stage| Rank {
-                running_in_query: running[&stage.spec.query],
-                last_started: stage.last_started,
-                stage: stage.spec.id,
-            })?;
-        let (partition, executor) = self
-            .beside_its_cache(stage)
-            .unwrap_or((*stage.waiting.first()?, oldest));
-        // No other task starts while one waits to be alone, or no executor might ever fall idle.
-        let executor = if stage.partitions[partition as usize].alone {
-            *self.fleet.idle().first()?
-        } else {
-            executor
+        if waiting && queries.len() > 1 {
+            return Some(REVIEW_INTERVAL);
+        }
+        let ageing = queries
+            .iter()
+            .filter_map(|query| Age::until_next(self.slot_time(*query)));
+        Some((ageing.min()? / running).max(REVIEW_INTERVAL))
+    }
+
+    /// The most deserving task that can run, and the one to pause for it if no slot will do.
+    fn next_turn(&self, has_free_slot: bool) -> Option<(Turn, Option<TaskId>)> {
+        let mut may_start = true;
+        for path in self.shares.waiting() {
+            let stage = self.stages(path.last().cloned()).next()?;
+            let turn = |displaced: Option<TaskId>| {
+                let start = || {
+                    self.place(stage, displaced)
+                        .filter(|_| may_start)
+                        .map(Turn::Start)
+                };
+                let turn = stage
+                    .paused
+                    .first()
+                    .copied()
+                    .map(Turn::Resume)
+                    .or_else(start)?;
+                Some((turn, displaced))
+            };
+            let is_full = self.shares.is_at_its_maximum(&path);
+            let in_a_free_slot = (has_free_slot && !is_full).then(|| turn(None)).flatten();
+            let found = in_a_free_slot.or_else(|| {
+                // The newest task holds the least memory while it waits.
+                self.stages(self.shares.outranked_by(&path))
+                    .filter(|weaker| weaker.spec.query != stage.spec.query)
+                    .flat_map(|weaker| weaker.running.iter().rev())
+                    .find_map(|task| turn(Some(*task)))
+            });
+            if found.is_some() {
+                return found;
+            }
+            // No other task starts while one waits to be alone, or no executor might ever fall idle.
+            may_start &= is_full || !stage.waits_to_be_alone();
+        }
+        None
+    }
+
+    fn stages(&self, parties: impl IntoIterator<Item = Party>) -> impl Iterator<Item = &Stage> {
+        parties.into_iter().filter_map(|party| match party {
+            Party::Stage(id) => self.graph.get(id),
+            _ => None,
+        })
+    }
+
+    fn toggle_pause(&mut self, task: TaskId) {
+        let Some(assignment) = self.fleet.toggle_pause(task, self.now) else {
+            return;
         };
-        Some((stage.spec.id, partition, executor))
+        let Some(stage) = self.graph.get_mut(assignment.stage) else {
+            return;
+        };
+        if stage.running.remove(&task) {
+            stage.paused.insert(task);
+            self.actions.push_back(Action::Pause(assignment));
+        } else {
+            stage.paused.remove(&task);
+            stage.running.insert(task);
+            let query = stage.spec.query;
+            self.note_turn(query);
+            self.actions.push_back(Action::Resume(assignment));
+        }
     }
 
-    /// A waiting partition whose cached input is on an executor with a free slot.
-    fn beside_its_cache(&self, stage: &Stage) -> Option<(u32, ExecutorId)> {
-        let cache = stage.spec.parents.iter().copied().find(|parent| {
-            self.graph.get(*parent).is_some_and(|parent| {
-                parent.spec.retention == Retention::Cached
-                    && parent.spec.partitions == stage.spec.partitions
-            })
-        })?;
-        self.fleet.open().iter().find_map(|executor| {
-            let (_, held) = self
-                .graph
-                .held_by(*executor)
-                .find(|(held, _)| held.spec.id == cache)?;
-            Some((*held.intersection(&stage.waiting).next()?, *executor))
-        })
-    }
-
-    /// A slow task, and a free slot on an executor other than its own.
-    fn next_copy(&self) -> Option<(StageId, u32, ExecutorId)> {
-        self.graph.runnable().find_map(|stage| {
-            stage.slow.iter().find_map(|partition| {
-                let original = self
-                    .fleet
-                    .task(*stage.partitions[*partition as usize].attempts.first()?)?;
-                let elsewhere = self
-                    .fleet
-                    .open()
-                    .iter()
-                    .find(|executor| **executor != original.assignment.executor)?;
-                Some((stage.spec.id, *partition, *elsewhere))
-            })
-        })
-    }
-
-    fn start(&mut self, stage: StageId, partition: u32, executor: ExecutorId) {
+    fn start(
+        &mut self,
+        Start {
+            stage,
+            partition,
+            executor,
+        }: Start,
+    ) {
         self.rerun_readers_if_rows_may_differ(stage, partition);
         self.last_task += 1;
         let assignment = Assignment {
@@ -94,11 +149,21 @@ impl Scheduler {
             partition,
             executor,
         };
-        let alone = self.graph.get_mut(stage).is_some_and(|stage| {
-            stage.add_attempt(partition, assignment.task);
-            stage.partition(partition).alone
-        });
-        self.fleet.occupy(assignment, alone, self.now);
+        let Some(stage) = self.graph.get_mut(stage) else {
+            return;
+        };
+        stage.add_attempt(partition, assignment.task);
+        let (query, alone) = (stage.spec.query, stage.partition(partition).alone);
+        let pool = Arc::clone(self.pool_of(query).0);
+        self.note_turn(query);
+        self.fleet.occupy(assignment, pool, alone, self.now);
         self.actions.push_back(Action::Run(assignment));
+    }
+
+    fn note_turn(&mut self, query: QueryId) {
+        self.last_turn += 1;
+        if let Some(query) = self.queries.get_mut(&query) {
+            query.last_turn = self.last_turn;
+        }
     }
 }

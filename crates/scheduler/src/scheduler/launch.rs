@@ -29,6 +29,7 @@ impl Scheduler {
         // One that is draining or released still takes room until it is seen gone.
         while self.coming_or_active() < target
             && self.fleet.total() < self.settings.max
+            && self.fleet.existing_count() < self.grant.executors
             && self.reached(self.backoff.until)
         {
             let executor = self.fleet.add(self.now);

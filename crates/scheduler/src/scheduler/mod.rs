@@ -1,21 +1,26 @@
 //! The state machine. Each submodule makes one kind of decision.
 
+mod claims;
 mod dispatch;
 mod launch;
 mod migration;
+mod placement;
 mod recovery;
 mod release;
 mod speculation;
+mod surplus;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::allocator::{Allocator, Demand};
+use crate::allocator::Allocator;
 use crate::fleet::{Fleet, Phase};
 use crate::graph::Graph;
+use crate::shares::Shares;
 use crate::{
-    Action, Decision, Event, Holder, Move, Output, QueryId, Settings, StageId, StageStatus, Status,
-    TaskId, Time,
+    Action, DEFAULT_POOL, Decision, Event, Grant, Holder, Move, Output, QueryId, Settings, StageId,
+    StageStatus, Status, TaskId, Time,
 };
 
 /// Call [`handle`](Self::handle) with each event, and then [`poll_action`](Self::poll_action)
@@ -28,30 +33,42 @@ pub struct Scheduler {
     graph: Graph,
     fleet: Fleet,
     allocator: Allocator,
+    grant: Grant,
+    queries: BTreeMap<QueryId, Query>,
+    shares: Shares<claims::Party>,
+    last_turn: u64,
     backoff: launch::Backoff,
     moves: BTreeMap<TaskId, Move>,
     last_task: u64,
     actions: VecDeque<Action>,
     deadline: Option<Time>,
-    held_slot_time: Duration,
-    busy_slot_time: Duration,
+}
+
+#[derive(Debug)]
+struct Query {
+    pool: Arc<str>,
+    slot_time: Duration,
+    /// Grows with each slot that it is given.
+    last_turn: u64,
 }
 
 impl Scheduler {
     /// The scheduler at time zero. It may have actions already.
-    pub fn new(settings: Settings) -> Self {
+    pub fn new(settings: Settings, grant: Grant) -> Self {
         let mut scheduler = Self {
             now: Time::ZERO,
             graph: Graph::default(),
             fleet: Fleet::new(settings.slots),
             allocator: Allocator::new(&settings),
+            grant,
+            queries: BTreeMap::new(),
+            shares: Shares::new(),
+            last_turn: 0,
             backoff: launch::Backoff::default(),
             moves: BTreeMap::new(),
             last_task: 0,
             actions: VecDeque::new(),
             deadline: None,
-            held_slot_time: Duration::ZERO,
-            busy_slot_time: Duration::ZERO,
             settings,
         };
         if let target @ 1.. = scheduler.settings.initial {
@@ -63,12 +80,26 @@ impl Scheduler {
 
     pub fn handle(&mut self, now: Time, event: Event) {
         let elapsed = now - self.now;
-        self.held_slot_time += elapsed * self.live() * self.settings.slots;
-        self.busy_slot_time += elapsed * self.fleet.busy_slots();
+        for stage in self.graph.stages() {
+            if let Some(query) = self.queries.get_mut(&stage.spec.query) {
+                query.slot_time += elapsed * stage.running.len() as u32;
+            }
+        }
         self.now = now;
         match event {
             Event::Tick => {}
-            Event::StageDefined(spec) => self.graph.define(spec),
+            Event::Configured(settings) => self.reconfigure(*settings),
+            Event::Granted(grant) => self.grant = grant,
+            Event::QueryBegan { query, pool } => self.begin_query(query, pool),
+            Event::StageDefined(spec) => {
+                self.begin_query(spec.query, DEFAULT_POOL.into());
+                self.graph.define(spec);
+            }
+            Event::MemoryMeasured { executor, bytes } => {
+                if let Some(executor) = self.fleet.get_mut(executor) {
+                    executor.memory = bytes;
+                }
+            }
             Event::StageWanted(stage) => self.graph.set_wanted(stage, true),
             Event::StageDiscarded(stage) => self.graph.forget_stage(stage),
             Event::QueryEnded(query) => self.end_query(query),
@@ -88,11 +119,6 @@ impl Scheduler {
 
     pub fn poll_action(&mut self) -> Option<Action> {
         self.actions.pop_front()
-    }
-
-    /// The time of the last event.
-    pub fn now(&self) -> Time {
-        self.now
     }
 
     pub fn next_deadline(&self) -> Option<Time> {
@@ -121,27 +147,34 @@ impl Scheduler {
             live: self.live(),
             pending_tasks: self.demand().pending,
             running_tasks: self.fleet.busy_slots(),
+            paused_tasks: self.fleet.paused_tasks(),
             stages: self.graph.stages().count() as u32,
-            held_slot_time: self.held_slot_time,
-            busy_slot_time: self.busy_slot_time,
         }
     }
 
     pub fn stage_status(&self, stage: StageId) -> Option<StageStatus> {
         self.graph.get(stage).map(|stage| StageStatus {
             tasks: stage.spec.partitions,
-            running: stage.running,
+            running: stage.running.len() as u32,
             done: stage.spec.partitions - stage.missing,
         })
+    }
+
+    /// The time that the query's tasks have had a slot for, in all.
+    pub fn slot_time(&self, query: QueryId) -> Duration {
+        self.queries
+            .get(&query)
+            .map_or(Duration::ZERO, |query| query.slot_time)
     }
 
     /// Makes every decision that the present state calls for.
     fn settle(&mut self) {
         self.deadline = None;
         self.refresh();
-        // These two give up needed output, so they come before tasks are sent to read it.
+        // These three give up needed output, so they come before tasks are sent to read it.
         self.release_unresponsive();
         self.drain();
+        self.release_surplus();
         self.find_stragglers();
         self.dispatch();
         self.review_target();
@@ -172,7 +205,22 @@ impl Scheduler {
         }
     }
 
+    fn reconfigure(&mut self, mut settings: Settings) {
+        settings.keeping = self.settings.keeping.with_timeouts_of(settings.keeping);
+        self.allocator.reconfigure(&self.settings, &settings);
+        self.settings = settings;
+    }
+
+    fn begin_query(&mut self, query: QueryId, pool: Arc<str>) {
+        self.queries.entry(query).or_insert(Query {
+            pool,
+            slot_time: Duration::ZERO,
+            last_turn: 0,
+        });
+    }
+
     fn end_query(&mut self, query: QueryId) {
+        self.queries.remove(&query);
         self.track_past_the_end(query);
         let stages: Vec<_> = self
             .graph
@@ -206,19 +254,6 @@ impl Scheduler {
             .flat_map(|stage| stage.attempts())
             .collect();
         tasks.into_iter().for_each(|task| self.stop(task));
-    }
-
-    fn demand(&self) -> Demand {
-        let running = self.fleet.busy_slots() - self.fleet.stopping().count() as u32;
-        let mut demand = Demand {
-            running,
-            ..Demand::default()
-        };
-        for stage in self.graph.runnable() {
-            demand.pending += (stage.waiting.len() + stage.slow.len()) as u32;
-            demand.copies += stage.slow.len() as u32;
-        }
-        demand
     }
 
     fn live(&self) -> u32 {

@@ -11,16 +11,14 @@ use crate::{
 
 impl Scheduler {
     pub(super) fn task_ended(&mut self, id: TaskId, outcome: Outcome) {
-        let Some(
-            task @ Task {
-                stopped: None,
-                assignment,
-                ..
-            },
-        ) = self.fleet.vacate(id, self.now)
+        let Some(task) = self
+            .fleet
+            .vacate(id, self.now)
+            .filter(|task| task.stopped.is_none())
         else {
             return;
         };
+        let assignment = task.assignment;
         if let Some(stage) = self.graph.get_mut(assignment.stage) {
             stage.remove_attempt(assignment.partition, id);
         }
@@ -189,7 +187,7 @@ impl Scheduler {
             let Some(stage) = self.graph.get(reader) else {
                 continue;
             };
-            readers += usize::from(stage.outputs().next().is_some() || stage.running > 0);
+            readers += usize::from(stage.outputs().next().is_some() || stage.has_attempts());
             self.graph.forget_stage(reader);
             self.stop_stage(reader);
         }

@@ -52,11 +52,18 @@ impl Scheduler {
                 .held_by(id)
                 .any(|(stage, _)| stage.spec.retention == retention)
         };
-        let mut deadline = after(
-            self.settings
-                .idle_timeout
-                .unwrap_or_else(|| self.fleet.worthwhile_idle()),
-        );
+        let usual = (self.settings.idle_timeout).unwrap_or_else(|| self.fleet.worthwhile_idle());
+        let by_pool = executor.last_used.iter().map(|(pool, used)| {
+            used.saturating_add(
+                self.settings
+                    .pools
+                    .get(pool)
+                    .1
+                    .idle_timeout
+                    .unwrap_or(usual),
+            )
+        });
+        let mut deadline = by_pool.max().unwrap_or(after(usual));
         if holds(Retention::Cached) {
             deadline = deadline.max(after(self.settings.cached_timeout));
         }
@@ -125,10 +132,7 @@ impl Scheduler {
                 .fleet
                 .tasks_on(executor)
                 .all(|task| task.stopped.is_some())
-                && !self.is_in_a_move(executor)
-                && self.graph.held_by(executor).all(|(stage, _)| {
-                    !stage.readable && stage.spec.retention == Retention::Shuffle
-                });
+                && self.is_dispensable(executor);
             let patience = if nothing_to_lose {
                 STOP_GRACE
             } else {

@@ -31,6 +31,7 @@ impl Scheduler {
                     && !partition.alone
                     && !stage.slow.contains(&index)
                     && let Some(task) = self.fleet.task(only)
+                    && task.paused.is_none()
                 {
                     candidates.push((stage.spec.id, index, task.started, limit));
                 }

@@ -200,8 +200,9 @@ fn queries_share_the_slots() {
         query: QueryId(2),
         ..spec(2, 100, &[])
     });
+    assert_eq!(bench.work(), [(1, 0), (2, 0)]);
     bench.finish_wave();
-    assert_eq!(bench.work(), [(2, 0), (1, 2)]);
+    assert_eq!(bench.work(), [(1, 1), (2, 1)]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use slackwater_config::{Config, ConfigError, keys};
+use slackwater_config::{Acl, Config, ConfigError, Pool, PoolMode, keys};
 use slackwater_scheduler::*;
 
 pub const SPARK: (&str, &str) = ("slackwater.allocation.policy", "spark");
@@ -11,6 +11,24 @@ pub const MIGRATION: (&str, &str) = ("spark.decommission.enabled", "true");
 
 /// Names that do not start with `spark.` or `slackwater.` are dynamic allocation keys.
 pub fn settings(slots: u32, pairs: &[(&str, &str)]) -> Result<Settings, ConfigError> {
+    settings_with_pools(slots, pairs, &[])
+}
+
+pub fn pool(name: &str, mode: PoolMode, weight: f64, min_share: u32) -> Pool {
+    Pool {
+        name: name.to_owned(),
+        mode,
+        weight,
+        min_share,
+        acl: Acl::everyone(),
+    }
+}
+
+pub fn settings_with_pools(
+    slots: u32,
+    pairs: &[(&str, &str)],
+    pools: &[Pool],
+) -> Result<Settings, ConfigError> {
     let full = |name: &str| match name.split('.').next() {
         Some("spark" | "slackwater") => name.to_owned(),
         _ => format!("spark.dynamicAllocation.{name}"),
@@ -18,7 +36,15 @@ pub fn settings(slots: u32, pairs: &[(&str, &str)]) -> Result<Settings, ConfigEr
     let config = Config::from_pairs(pairs.iter().map(|(name, value)| (full(name), value)))
         .map_err(|mut problems| problems.0.remove(0))?;
     let executors = config.get(&keys::MAX_EXECUTORS).unwrap_or(1000);
-    Settings::new(&config, Capacity { slots, executors })
+    Settings::new(
+        &config,
+        Capacity {
+            slots,
+            executors,
+            memory: 1 << 30,
+        },
+        pools,
+    )
 }
 
 pub fn spec(id: u64, partitions: u32, parents: &[u64]) -> StageSpec {
@@ -38,6 +64,7 @@ pub struct Bench {
     service: bool,
     pub starting: Vec<ExecutorId>,
     pub running: Vec<Assignment>,
+    pub paused: Vec<Assignment>,
     pub stopped: Vec<TaskId>,
     pub moves: Vec<Move>,
     pub released: Vec<(ExecutorId, Time)>,
@@ -50,13 +77,17 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(slots: u32, pairs: &[(&str, &str)]) -> Self {
-        let settings = settings(slots, pairs).expect("valid settings");
+        Self::with(settings(slots, pairs).expect("valid settings"))
+    }
+
+    pub fn with(settings: Settings) -> Self {
         let mut bench = Self {
             service: settings.keeping.service,
-            scheduler: Scheduler::new(settings),
+            scheduler: Scheduler::new(settings, Grant::UNLIMITED),
             now: Time::ZERO,
             starting: Vec::new(),
             running: Vec::new(),
+            paused: Vec::new(),
             stopped: Vec::new(),
             moves: Vec::new(),
             released: Vec::new(),
@@ -80,6 +111,14 @@ impl Bench {
                     self.kill(executor);
                 }
                 Action::Run(assignment) => self.running.push(assignment),
+                Action::Pause(task) => {
+                    self.running.retain(|other| *other != task);
+                    self.paused.push(task);
+                }
+                Action::Resume(task) => {
+                    self.paused.retain(|other| *other != task);
+                    self.running.push(task);
+                }
                 Action::Stop { task, .. } => self.stopped.push(task),
                 Action::Move(moving) => self.moves.push(moving),
                 Action::StageReady(stage) => self.ready.push(stage),

@@ -1,6 +1,9 @@
 mod allocation;
 mod bench;
+mod machine;
+mod pools;
 mod queues;
 mod recovery;
 mod release;
 mod simulation;
+mod tenants;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use slackwater_catalog::{IfMissing, Table, TableName};
 use slackwater_config::keys;
-use slackwater_engine::{Progress, Query, Watcher};
+use slackwater_engine::{Progress, Watcher};
 use slackwater_hive::Result;
 use slackwater_sql::{ObjectName, SqlError};
 
@@ -21,7 +21,7 @@ pub(super) async fn cache(context: &Context, name: &ObjectName, lazy: bool) -> R
             rows.load().await.map_err(from_query)
         };
     }
-    let entry = plan_entry(context, name, table).map_err(from_sql)?;
+    let entry = plan_entry(context, name, table)?;
     if !lazy {
         entry.rows.load().await.map_err(from_query)?;
     }
@@ -29,12 +29,13 @@ pub(super) async fn cache(context: &Context, name: &ObjectName, lazy: bool) -> R
     Ok(())
 }
 
-fn plan_entry(context: &Context, name: &ObjectName, table: Table) -> Result<CacheEntry, SqlError> {
-    let planned = context.planner().plan_table(name)?;
+fn plan_entry(context: &Context, name: &ObjectName, table: Table) -> Result<CacheEntry> {
+    let planned = context.planner().plan_table(name).map_err(from_sql)?;
     let sources = planned.relations.clone();
-    let query = context.query(planned);
-    let watcher = Arc::new(WhileOpen(Arc::downgrade(&query.watcher)));
+    let mut query = context.query(planned)?;
+    query.submission.watcher = Arc::new(WhileOpen(Arc::downgrade(&query.submission.watcher)));
     Ok(CacheEntry {
+        engine: context.engine().id(),
         owner: table
             .name
             .database
@@ -43,7 +44,7 @@ fn plan_entry(context: &Context, name: &ObjectName, table: Table) -> Result<Cach
         table,
         sources,
         time_zone: context.environment.config.get(&keys::SESSION_TIME_ZONE),
-        rows: context.engine().cache(Query { watcher, ..query }),
+        rows: context.engine().cache(query),
     })
 }
 
@@ -53,7 +54,13 @@ pub(super) fn uncache(
     if_missing: IfMissing,
 ) -> Result<(), SqlError> {
     match context.planner().resolve(name) {
-        Ok(table) => _ = forget(context, &table.name),
+        // The table is as it was, so other engines keep their rows.
+        Ok(table) => {
+            let own = context.engine().id();
+            context
+                .cache()
+                .remove(|entry| entry.engine == own && came_from(entry, &table.name, context));
+        }
         Err(error)
             if if_missing == IfMissing::Ignore && error.class() == "TABLE_OR_VIEW_NOT_FOUND" => {}
         Err(error) => return Err(error),
@@ -62,9 +69,12 @@ pub(super) fn uncache(
 }
 
 /// Every query lists its files anew, so only cached rows can be stale. They load again on first use.
-pub(super) fn refresh(context: &Context, name: &ObjectName) -> Result<(), SqlError> {
-    let table = context.planner().resolve(name)?;
-    if forget(context, &table.name).contains(&table.name) {
+pub(super) fn refresh(context: &Context, name: &ObjectName) -> Result<()> {
+    let table = context.planner().resolve(name).map_err(from_sql)?;
+    let was_own = |entry: &CacheEntry| {
+        entry.table.name == table.name && entry.is_visible_to(context.session())
+    };
+    if forget(context, &table.name).iter().any(was_own) {
         context.cache().insert(plan_entry(context, name, table)?);
     }
     Ok(())
@@ -73,25 +83,28 @@ pub(super) fn refresh(context: &Context, name: &ObjectName) -> Result<(), SqlErr
 pub(super) fn clear(context: &Context) {
     context
         .cache()
-        .remove(|entry| entry.is_visible_to(context.session().handle));
+        .remove(|entry| entry.is_visible_to(context.session()));
 }
 
-/// Uncaches whatever came from a table or view that has changed, and returns the names.
-pub(super) fn forget(context: &Context, changed: &TableName) -> Vec<TableName> {
-    let session = Some(context.session().handle);
+/// Uncaches, on every engine, whatever came from a table or view that has changed.
+pub(super) fn forget(context: &Context, changed: &TableName) -> Vec<CacheEntry> {
     context
         .cache()
-        .remove(|entry| match changed.database.as_str() {
-            // A new temporary view also hides any table of its name.
-            "" => {
-                entry.owner == session
-                    && entry
-                        .sources
-                        .iter()
-                        .any(|source| source.table == changed.table)
-            }
-            _ => entry.sources.contains(changed),
-        })
+        .remove(|entry| came_from(entry, changed, context))
+}
+
+fn came_from(entry: &CacheEntry, name: &TableName, context: &Context) -> bool {
+    match name.database.as_str() {
+        // A new temporary view also hides any table of its name.
+        "" => {
+            entry.owner == Some(context.session().handle)
+                && entry
+                    .sources
+                    .iter()
+                    .any(|source| source.table == name.table)
+        }
+        _ => entry.sources.contains(name),
+    }
 }
 
 pub(super) fn forget_database(context: &Context, database: &str) {

@@ -35,7 +35,7 @@ pub(super) async fn explain(
     }
     let physical = context
         .engine()
-        .explain(context.query(planned))
+        .explain(context.query(planned)?)
         .await
         .map_err(from_query)?;
     sections.push(("Physical Plan", physical));

@@ -24,6 +24,7 @@ pub(crate) async fn run(context: &Context, command: Command) -> Result<RecordBat
         &context.session().identity.user,
         &context.environment.database,
     );
+    let settings = || context.session().lease.as_seen_by(config);
     let resolve = |name| context.planner().resolve(&name).map_err(from_sql);
     match command {
         Command::CreateDatabase {
@@ -62,10 +63,10 @@ pub(crate) async fn run(context: &Context, command: Command) -> Result<RecordBat
         })),
 
         Command::Set { key, value } => settings::set(context, &key, &value),
-        Command::Reset { key } => Ok(settings::reset(context.session(), key.as_deref())),
-        Command::ShowSetting { key } => Ok(settings::show(config, &key)),
-        Command::ShowSettings { verbose: false } => Ok(settings::list(config)),
-        Command::ShowSettings { verbose: true } => Ok(settings::list_verbose(config)),
+        Command::Reset { key } => settings::reset(context, key.as_deref()),
+        Command::ShowSetting { key } => Ok(settings::show(&settings(), &key)),
+        Command::ShowSettings { verbose: false } => Ok(settings::list(&settings())),
+        Command::ShowSettings { verbose: true } => Ok(settings::list_verbose(&settings())),
 
         Command::ShowCatalogs { pattern } => Ok(show::catalogs(pattern)),
         Command::ShowDatabases { pattern } => show::databases(catalog, pattern),
@@ -101,7 +102,7 @@ pub(crate) async fn run(context: &Context, command: Command) -> Result<RecordBat
         Command::UncacheTable { name, if_missing } => {
             done(caching::uncache(context, &name, if_missing))
         }
-        Command::RefreshTable { name } => done(caching::refresh(context, &name)),
+        Command::RefreshTable { name } => caching::refresh(context, &name).map(|()| rows::none()),
         Command::ClearCache => {
             caching::clear(context);
             Ok(rows::none())

@@ -6,30 +6,28 @@ use slackwater_config::{Config, Fallback, Notice, Origin, Scope, Setting, keys, 
 use slackwater_hive::Result;
 
 use super::rows;
-use crate::session::{self, Session, key_of};
+use crate::session::key_of;
 use crate::statement::Context;
 
 const UNDEFINED: &str = "<undefined>";
 
 pub(super) fn set(context: &Context, name: &str, value: &str) -> Result<RecordBatch> {
     let session = context.session();
-    session.update(|environment| {
-        if let Some(notice) = session::set(&mut environment.config, name, value, &session.identity)?
-        {
-            context.notify(notice);
-        }
-        Ok(show(&environment.config, name))
-    })
+    session
+        .set(name, value)?
+        .into_iter()
+        .for_each(|line| context.notify(line));
+    Ok(show(
+        &session.lease.as_seen_by(&session.environment().config),
+        name,
+    ))
 }
 
-pub(super) fn reset(session: &Session, name: Option<&str>) -> RecordBatch {
-    session.update(|environment| match name {
-        Some(name) => environment
-            .config
-            .reset(key_of(name), &session.initial_config),
-        None => environment.config = session.initial_config.clone(),
-    });
-    rows::none()
+pub(super) fn reset(context: &Context, name: Option<&str>) -> Result<RecordBatch> {
+    context
+        .session()
+        .reset(name.map(key_of))
+        .map(|()| rows::none())
 }
 
 /// `SET`: everything that somebody set.

@@ -1,5 +1,6 @@
 //! What a client sees between OpenSession and CloseSession.
 
+mod lists;
 mod settings;
 
 use std::sync::Arc;
@@ -11,9 +12,10 @@ use slackwater_config::{Config, Origin};
 use slackwater_hive::{ConnectionId, OpenSession, Result, SessionHandle};
 use slackwater_sql::{CATALOG_NAME, TemporaryViews};
 
-pub(crate) use self::settings::{key_of, set, set_all};
+pub(crate) use self::settings::{key_of, set_all};
 use crate::access::Identity;
 use crate::cache::Cache;
+use crate::engines::{Engines, Lease};
 use crate::error;
 
 /// The most settings, and the most temporary views, that one session may hold.
@@ -31,11 +33,12 @@ pub(crate) struct Environment {
 pub(crate) struct Session {
     pub handle: SessionHandle,
     pub identity: Identity,
+    pub lease: Lease,
     pub opened: Instant,
     /// The session ends with this connection.
     pub connection: Option<ConnectionId>,
     /// The settings at opening, to which RESET returns.
-    pub initial_config: Config,
+    initial_config: Config,
     cache: Arc<Cache>,
     environment: Mutex<Environment>,
     notices: Mutex<Vec<String>>,
@@ -44,10 +47,10 @@ pub(crate) struct Session {
 
 impl Session {
     /// The caller checks that the session's database exists.
-    pub(crate) fn open(
+    pub(crate) async fn open(
         request: &OpenSession,
         identity: Identity,
-        mut config: Config,
+        engines: &Engines,
         cache: Arc<Cache>,
     ) -> Result<Self> {
         let chosen = |key| {
@@ -67,13 +70,16 @@ impl Session {
             return Err(error::classified("CATALOG_NOT_FOUND", "42P08", message));
         }
         let database = chosen("use:database").unwrap_or_else(|| DEFAULT_DATABASE.to_owned());
-        let notices = set_all(
+        let mut config = engines.defaults.for_user(&identity.user);
+        let mut notices = set_all(
             &mut config,
             &request.configuration,
             &Origin::Connection,
             &identity,
         )?;
         settings::shorten_polls_for_jdbc(&mut config, &request.configuration);
+        let (lease, about_the_engine) = engines.attach(&config, &identity).await?;
+        notices.extend(about_the_engine);
         // Many clients never read an operation's log.
         for notice in notices.iter().take(MAX_LOGGED_NOTICES) {
             tracing::info!(user = ?identity.user, "{notice}");
@@ -81,6 +87,7 @@ impl Session {
         Ok(Self {
             handle: SessionHandle::random(),
             identity,
+            lease,
             opened: Instant::now(),
             connection: request.connection,
             initial_config: config.clone(),

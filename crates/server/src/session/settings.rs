@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use slackwater_config::{Config, ConfigError, Notice, Origin, SetBy, keys};
+use slackwater_config::{Config, ConfigError, Notice, Origin, keys};
 use slackwater_hive::{Error, Result};
 
-use super::MAX_NAMES;
+use super::lists::{is_for_administrators, is_listed};
+use super::{MAX_NAMES, Session};
 use crate::access::Identity;
+use crate::engines::is_live_key;
 use crate::error;
 
 /// Hive keeps these apart. Spark, and so its users, treat them as one.
 const NAMESPACES: [&str; 4] = ["hiveconf:", "hivevar:", "metaconf:", "system:"];
 /// What drivers add to the map by themselves. None of it is a setting.
 const NOT_SETTINGS: [&str; 4] = ["use:", "kyuubi.client.", "kyuubi.jdbc.", JDBC_FETCH_SIZE];
+/// Authentication has dealt with these.
+const PROXY_USER: [&str; 2] = ["kyuubi.session.proxy.user", "hive.server2.proxy.user"];
 /// Hive's JDBC driver sends this with every session.
 const JDBC_FETCH_SIZE: &str = "set:hiveconf:hive.server2.thrift.resultset.default.fetch.size";
 /// Variables let a short SET store a long value, so counting names is not enough.
@@ -26,14 +30,60 @@ pub(crate) fn key_of(name: &str) -> &str {
         .unwrap_or(name)
 }
 
-/// Carries out `SET name=value`.
-pub(crate) fn set(
-    config: &mut Config,
-    name: &str,
-    value: &str,
-    who: &Identity,
-) -> Result<Option<Notice>> {
-    let key = permitted_key(config, name, who)?;
+impl Session {
+    /// Carries out `SET name=value`, and returns a line if it has less effect than it says.
+    pub(crate) fn set(&self, name: &str, value: &str) -> Result<Option<String>> {
+        self.update(|environment| {
+            let mut config = environment.config.clone();
+            let key = match admit(&config, name, &self.identity)? {
+                Verdict::Permitted(key) => key,
+                Verdict::Ignored(line) => return Ok(Some(line)),
+            };
+            check_size(&config, key, value)?;
+            let notice = config
+                .set(key, value, Origin::Statement)
+                .map_err(|error| error::from_config(&error))?;
+            let shortfall = self.pass_to_the_engine(&[key], &config)?;
+            environment.config = config;
+            Ok(notice.map(|notice| notice.to_string()).or(shortfall))
+        })
+    }
+
+    /// Undoes this session's `SET` of one key, or of all.
+    pub(crate) fn reset(&self, key: Option<&str>) -> Result<()> {
+        self.update(|environment| {
+            let mut config = environment.config.clone();
+            match key {
+                Some(key) => config.reset(key, &self.initial_config),
+                None => config = self.initial_config.clone(),
+            }
+            let undone = environment
+                .config
+                .entries()
+                .filter(|(name, entry)| config.entry(name) != Some(entry));
+            self.pass_to_the_engine(&undone.map(|(name, _)| name).collect::<Vec<_>>(), &config)?;
+            environment.config = config;
+            Ok(())
+        })
+    }
+
+    /// Gives the engine the values that `config` has for those of `keys` that are the engine's.
+    fn pass_to_the_engine(&self, keys: &[&str], config: &Config) -> Result<Option<String>> {
+        let mut live = keys.iter().filter(|key| is_live_key(key)).peekable();
+        let Some(first) = live.peek() else {
+            return Ok(None);
+        };
+        if let Some(why) = self.lease.closed_to(&self.identity) {
+            return Err(refusal(format!("{first} cannot be changed: {why}.")));
+        }
+        let tuned = self
+            .lease
+            .tune(|own| live.for_each(|key| own.reset(key, config)));
+        tuned.map_err(|error| error::from_config(&error))
+    }
+}
+
+fn check_size(config: &Config, key: &str, value: &str) -> Result<()> {
     let others = config.entries().filter(|(other, _)| *other != key);
     let held: usize = others
         .map(|(other, entry)| other.len() + entry.value.len())
@@ -44,14 +94,12 @@ pub(crate) fn set(
             "A session can hold at most {limit} MiB of settings and variables."
         )));
     }
-    config
-        .set(key, value, Origin::Statement)
-        .map_err(|error| error::from_config(&error))
+    Ok(())
 }
 
 /// Applies the map of OpenSession or ExecuteStatement, and returns lines about what has no effect.
 ///
-/// URLs written for Kyuubi often size the engine. Such keys get a line, not a refusal.
+/// As in Kyuubi, a key that is the server's gets a line, not a refusal.
 pub(crate) fn set_all(
     config: &mut Config,
     map: &BTreeMap<String, String>,
@@ -61,12 +109,25 @@ pub(crate) fn set_all(
     let mut pairs: Vec<_> = map
         .iter()
         .filter(|(name, _)| !NOT_SETTINGS.iter().any(|prefix| name.starts_with(prefix)))
+        .filter(|(name, _)| !PROXY_USER.contains(&name.as_str()))
         .collect();
     // What the URL says wins over a bare key.
     pairs.sort_by_key(|(name, _)| name.starts_with("set:"));
     let (mut lines, mut notices) = (Vec::new(), Vec::new());
     for (name, value) in pairs {
-        let key = permitted_key(config, name.strip_prefix("set:").unwrap_or(name), who)?;
+        let key = match admit(config, name.strip_prefix("set:").unwrap_or(name), who)? {
+            Verdict::Permitted(key) if *origin == Origin::Statement && is_live_key(key) => {
+                lines.push(format!(
+                    "{key} has no effect for one statement, as it is the engine's: use SET"
+                ));
+                continue;
+            }
+            Verdict::Permitted(key) => key,
+            Verdict::Ignored(line) => {
+                lines.push(line);
+                continue;
+            }
+        };
         match config.set(key, value, origin.clone()) {
             Ok(notice) => notices.extend(notice),
             Err(error @ ConfigError::WrongScope { .. }) => lines.push(format!("{origin}: {error}")),
@@ -77,16 +138,33 @@ pub(crate) fn set_all(
     Ok(lines)
 }
 
-fn permitted_key<'a>(config: &Config, name: &'a str, who: &Identity) -> Result<&'a str> {
+enum Verdict<'a> {
+    Permitted(&'a str),
+    /// With the line that says so.
+    Ignored(String),
+}
+
+fn admit<'a>(config: &Config, name: &'a str, who: &Identity) -> Result<Verdict<'a>> {
     let key = key_of(name);
     if name.starts_with("env:") {
         return Err(refusal(format!(
             "{name} is an environment variable, which a session cannot set."
         )));
     }
-    if !who.is_administrator
-        && keys::find(key).is_some_and(|setting| setting.set_by == SetBy::Administrator)
-    {
+    let (restricted, ignored) = (&keys::RESTRICT_LIST, &keys::IGNORE_LIST);
+    if is_listed(config, restricted, key) {
+        return Err(refusal(format!(
+            "{key} is restricted, so no session may set it: ask an administrator to set it for you, or to take it out of {}.",
+            restricted.name()
+        )));
+    }
+    if is_listed(config, ignored, key) {
+        return Ok(Verdict::Ignored(format!(
+            "{key} has no effect: ask an administrator to set it for you, or to take it out of {}",
+            ignored.name()
+        )));
+    }
+    if !who.is_administrator && is_for_administrators(key) {
         return Err(refusal(format!("Only an administrator can set {key}.")));
     }
     if config.entries().len() >= MAX_NAMES && config.entry(key).is_none() {
@@ -94,7 +172,7 @@ fn permitted_key<'a>(config: &Config, name: &'a str, who: &Identity) -> Result<&
             "A session can hold at most {MAX_NAMES} settings and variables."
         )));
     }
-    Ok(key)
+    Ok(Verdict::Permitted(key))
 }
 
 fn refusal(reason: String) -> Error {
@@ -161,15 +239,10 @@ mod tests {
 
     #[test]
     fn a_session_holds_a_bounded_amount_of_text() {
-        let who = Identity {
-            user: "ann".to_owned(),
-            groups: Vec::new(),
-            is_administrator: true,
-        };
-        let (mut config, half) = (Config::default(), "x".repeat(MAX_BYTES / 2));
-        set(&mut config, "a", &half, &who).unwrap();
-        set(&mut config, "a", &half, &who).unwrap();
-        let error = set(&mut config, "b", &half, &who).unwrap_err();
+        let half = "x".repeat(MAX_BYTES / 2);
+        let config = Config::from_pairs([("a", &half)]).unwrap();
+        check_size(&config, "a", &half).unwrap();
+        let error = check_size(&config, "b", &half).unwrap_err();
         assert!(error.message.contains("at most 16 MiB"));
     }
 

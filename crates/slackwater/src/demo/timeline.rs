@@ -63,7 +63,7 @@ impl Timeline {
         let status = self.status.borrow();
         Executors {
             pids: status.executor_pids.clone(),
-            slots: status.executor_pids.len() as u32 * status.slots_per_executor,
+            slots: status.slots,
             busy: status.running_tasks,
         }
     }

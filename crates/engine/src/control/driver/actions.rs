@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use slackwater_scheduler::{
-    Action, Assignment, Decision, Event, ExecutorId, Holder, Move, Outcome, Output, Retention,
-    StageId,
+    Action, Assignment, Decision, Event, ExecutorId, Failure, Holder, Move, Outcome, Output,
+    Retention, StageId,
 };
 
 use super::Driver;
@@ -39,30 +39,29 @@ impl Driver {
                     result,
                 });
             }
-            Action::StageReady(stage) => {
-                let Some(sources) = self.sources(stage) else {
-                    return Some(Event::StageWanted(stage));
-                };
-                let _ = self
-                    .queries
-                    .stages
-                    .get_mut(&stage)?
-                    .reply
-                    .take()?
-                    .send(Ok(sources));
+            Action::Pause(Assignment { task, executor, .. }) => {
+                self.executors.all.get(&executor)?.send(Order::Pause(task))
             }
-            Action::StageFailed { stage, failure } => {
-                let _ = self
-                    .queries
-                    .stages
-                    .get_mut(&stage)?
-                    .reply
-                    .take()?
-                    .send(Err(failure));
+            Action::Resume(Assignment { task, executor, .. }) => {
+                self.executors.all.get(&executor)?.send(Order::Resume(task))
             }
+            Action::StageReady(stage) => match self.sources(stage) {
+                Some(sources) => self.answer(stage, Ok(sources)),
+                None => return Some(Event::StageWanted(stage)),
+            },
+            Action::StageFailed { stage, failure } => self.answer(stage, Err(failure)),
             Action::Decided(decision) => self.announce(&decision),
         }
         None
+    }
+
+    fn answer(&mut self, stage: StageId, outcome: Result<Vec<Source>, Failure>) {
+        if let Some(record) = self.queries.stages.get_mut(&stage)
+            && let Some(reply) = record.reply.take()
+        {
+            let slot_time = self.scheduler.slot_time(record.spec.query);
+            let _ = reply.send(outcome.map(|sources| (sources, slot_time)));
+        }
     }
 
     fn run_task(

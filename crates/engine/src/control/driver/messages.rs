@@ -17,7 +17,19 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 impl Driver {
     pub(super) fn receive(&mut self, message: Message) {
         match message {
-            Message::Begin { query, watcher } => self.queries.begin(query, watcher),
+            Message::Configure(settings) => self.handle(Event::Configured(settings)),
+            Message::Begin {
+                query,
+                pool,
+                watcher,
+            } => {
+                let (name, queue) = (&self.profile.name, &self.profile.tenant.queue);
+                watcher.log(format!(
+                    "Running on engine {name}, in queue {queue} and pool {pool}."
+                ));
+                self.queries.begin(query, watcher);
+                self.handle(Event::QueryBegan { query, pool });
+            }
             Message::Define {
                 spec,
                 plan,
@@ -65,6 +77,9 @@ impl Driver {
             Message::Reported(executor, Report::Leaving) => {
                 self.handle(Event::ExecutorLeaving(executor))
             }
+            Message::Reported(executor, Report::Memory(bytes)) => {
+                self.handle(Event::MemoryMeasured { executor, bytes })
+            }
             Message::Reported(_, Report::Ended { task, result }) => self.task_ended(task, result),
             Message::Reported(by, Report::Copied { output, result }) => {
                 self.queries
@@ -87,7 +102,9 @@ impl Driver {
                 tracing::info!("the shuffle service answers again");
                 self.service_down = false;
             }
-            Message::Reported(_, Report::Heartbeat) | Message::Shutdown(_) => {}
+            // The grant is taken at the end of every turn.
+            Message::Regranted | Message::Reported(_, Report::Heartbeat) | Message::Shutdown(_) => {
+            }
         }
     }
 

@@ -7,23 +7,26 @@ mod messages;
 use std::path::Path;
 use std::sync::Arc;
 
-use slackwater_cluster::Sizing;
-use slackwater_scheduler::{Event, QueryId, Scheduler, Settings};
-use tokio::sync::{mpsc, watch};
+use slackwater_scheduler::{Claim, Event, Grant, QueryId, Scheduler, Settings, Status};
+use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
 use super::link::Executors;
 use super::places::Places;
 use super::queries::Queries;
-use super::{Inbox, Message};
-use crate::EngineStatus;
+use super::{Inbox, Message, Profile};
+use crate::Host;
 use crate::protocol::Order;
 use crate::shuffle::{Fetcher, query_folder};
 
 const MESSAGES_PER_TURN: usize = 64;
 
 pub(super) struct Driver {
+    host: Arc<Host>,
+    profile: Arc<Profile>,
     scheduler: Scheduler,
+    /// What the arbiter last heard.
+    claim: Claim,
     epoch: Instant,
     executors: Executors,
     places: Places,
@@ -32,23 +35,24 @@ pub(super) struct Driver {
     service_down: bool,
     fetcher: Arc<Fetcher>,
     inbox: Inbox,
-    status: watch::Sender<EngineStatus>,
 }
 
 impl Driver {
     pub fn new(
+        host: Arc<Host>,
+        profile: Arc<Profile>,
         settings: Settings,
-        sizing: &Sizing,
         executors: Executors,
         places: Places,
         fetcher: Arc<Fetcher>,
         inbox: Inbox,
     ) -> Self {
-        let scheduler = Scheduler::new(settings);
-        let status =
-            watch::Sender::new(EngineStatus::new(sizing.slots, sizing.cores / sizing.slots));
+        host.status.send_modify(|status| status.engines += 1);
         Self {
-            scheduler,
+            host,
+            profile,
+            scheduler: Scheduler::new(settings, Grant::default()),
+            claim: Claim::default(),
             epoch: Instant::now(),
             executors,
             places,
@@ -56,12 +60,7 @@ impl Driver {
             service_down: false,
             fetcher,
             inbox,
-            status,
         }
-    }
-
-    pub fn status(&self) -> watch::Receiver<EngineStatus> {
-        self.status.subscribe()
     }
 
     pub async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Message>) {
@@ -79,13 +78,41 @@ impl Driver {
             }
             for message in messages.drain(..) {
                 if let Message::Shutdown(done) = message {
-                    drop((inbox, self.queries));
-                    self.executors.end_all().await;
-                    self.places.close().await;
+                    drop(inbox);
+                    self.shut_down().await;
                     let _ = done.send(());
                     return;
                 }
                 self.receive(message);
+            }
+        }
+    }
+
+    async fn shut_down(self) {
+        let Self { host, profile, .. } = self;
+        let with_files = self.queries.abandon();
+        self.executors.end_all().await;
+        for query in with_files {
+            self.places.delete_shared(Path::new(&query_folder(query)));
+        }
+        self.places.close().await;
+        host.status.send_modify(|status| {
+            status.engines -= 1;
+            status.update(profile.id, &profile.sizing, Status::default(), Vec::new());
+        });
+    }
+
+    /// Tells the arbiter what the engine wants, and the scheduler what it gets, until both know.
+    fn negotiate(&mut self) {
+        loop {
+            let (claim, id) = (self.scheduler.claim(), self.profile.id);
+            if claim != self.claim {
+                self.host.referee.claim(id, claim.clone());
+                self.claim = claim;
+            }
+            match self.host.referee.take_grant(id) {
+                Some(grant) => self.handle(Event::Granted(grant)),
+                None => return,
             }
         }
     }
@@ -113,6 +140,8 @@ impl Driver {
     }
 
     fn end_turn(&mut self) {
+        self.negotiate();
+        self.queries.tell_holdups(&self.scheduler);
         for query in self.queries.take_finished() {
             self.delete_files(query, Path::new(&query_folder(query)));
             for executor in self.executors.all.values_mut() {
@@ -120,12 +149,10 @@ impl Driver {
             }
         }
         self.queries.publish_progress(&self.scheduler);
-        self.status.send_modify(|status| {
-            status.update(
-                self.scheduler.status(),
-                (self.epoch + self.scheduler.now()).into_std(),
-                self.executors.pids(),
-            )
-        });
+        let (own, pids) = (self.scheduler.status(), self.executors.pids());
+        let Profile { id, sizing, .. } = &*self.profile;
+        self.host
+            .status
+            .send_modify(|all| all.update(*id, sizing, own, pids));
     }
 }

@@ -1,5 +1,5 @@
 //! Seeded schedules in a hostile cluster: slow and failed launches, deaths, evictions, lost files,
-//! cancels, and reports that come late or twice.
+//! cancels, rival pools and engines, and reports that come late or twice.
 
 mod lineage;
 mod world;
@@ -8,7 +8,9 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use crate::bench::{MIGRATION, SPARK, TRACKING, settings};
+use slackwater_config::PoolMode;
+
+use crate::bench::{MIGRATION, SPARK, TRACKING, pool, settings_with_pools};
 use world::{Tally, World};
 
 const SCHEDULES: u64 = 3000;
@@ -42,11 +44,16 @@ fn random_world(seed: u64) -> World {
             ["true", "false"][rng.random_range(0..2)],
         ),
         ("spark.speculation.quantile", "0.5"),
+        ("spark.pool.capped.dynamicAllocation.maxExecutors", "1"),
         ("spark.task.maxFailures", "50"),
         ("spark.stage.maxConsecutiveAttempts", "50"),
     ]);
+    let pools = [
+        pool("fifo", PoolMode::Fifo, 3.0, 0),
+        pool("guaranteed", PoolMode::Fair, 1.0, 2),
+    ];
     World::new(
-        settings(slots, &pairs).expect("valid settings"),
+        settings_with_pools(slots, &pairs, &pools).expect("valid settings"),
         slots,
         max,
         rng,
@@ -66,6 +73,7 @@ fn every_partition_counts_once_and_all_returns_to_zero() {
     // The rules mean little unless the schedules reach the hard cases.
     for case in [
         "answered",
+        "paused",
         "Lost",
         "Recomputing",
         "RerunningReaders",

@@ -28,6 +28,8 @@ enum Happening {
     Exit(ExecutorId),
     Fetch(StageId),
     Fault,
+    /// Other engines take some or all of the machine.
+    Squeeze,
 }
 
 pub struct World {
@@ -43,6 +45,8 @@ pub struct World {
     /// Tasks that the scheduler has sent and has not been told the end of.
     sent: BTreeMap<TaskId, ExecutorId>,
     stopped: BTreeSet<TaskId>,
+    /// Each with its end, if that came due in the pause.
+    paused: BTreeMap<TaskId, Option<Happening>>,
     files: HashSet<(TaskId, Holder)>,
     rows: BTreeMap<TaskId, Lineage>,
     specs: BTreeMap<StageId, StageSpec>,
@@ -54,7 +58,7 @@ impl World {
     pub fn new(settings: Settings, slots: u32, max: u32, rng: StdRng) -> Self {
         Self {
             service: settings.keeping.service,
-            scheduler: Scheduler::new(settings),
+            scheduler: Scheduler::new(settings, Grant::UNLIMITED),
             slots,
             max,
             rng,
@@ -64,6 +68,7 @@ impl World {
             processes: BTreeSet::new(),
             sent: BTreeMap::new(),
             stopped: BTreeSet::new(),
+            paused: BTreeMap::new(),
             files: HashSet::new(),
             rows: BTreeMap::new(),
             specs: BTreeMap::new(),
@@ -77,6 +82,7 @@ impl World {
             self.within(TROUBLE_MS / 2, Happening::Arrive(QueryId(query)));
         }
         (0..self.rng.random_range(0..12)).for_each(|_| self.within(TROUBLE_MS, Happening::Fault));
+        (0..self.rng.random_range(0..4)).for_each(|_| self.within(TROUBLE_MS, Happening::Squeeze));
         for _ in 0..100_000 {
             self.carry_out(tally);
             let next = self.agenda.first_key_value().map(|((time, _), _)| *time);
@@ -249,6 +255,20 @@ impl World {
                     });
                 }
                 Action::Stop { .. } => {}
+                Action::Pause(task) => {
+                    *tally.entry("paused".into()).or_default() += 1;
+                    assert!(
+                        self.paused.insert(task.task, None).is_none(),
+                        "paused twice"
+                    );
+                }
+                Action::Resume(task) => {
+                    let end = self
+                        .paused
+                        .remove(&task.task)
+                        .expect("only a paused task resumes");
+                    end.into_iter().for_each(|end| self.within(100, end));
+                }
                 Action::Move(moving) => self.within(300, Happening::Copy(moving)),
                 Action::StageReady(stage) => self.within(300, Happening::Fetch(stage)),
                 Action::StageFailed { stage, failure } => {
@@ -274,8 +294,8 @@ impl World {
         );
         assert!(
             self.sent
-                .values()
-                .filter(|on| **on == task.executor)
+                .iter()
+                .filter(|(id, on)| **on == task.executor && !self.paused.contains_key(id))
                 .count()
                 <= self.slots as usize
         );
@@ -298,6 +318,10 @@ impl World {
         match happening {
             Happening::Report(event) => self.report(event),
             Happening::Arrive(query) => {
+                let pool =
+                    ["default", "fifo", "capped", "guaranteed"][self.rng.random_range(0..4)].into();
+                self.report(Event::QueryBegan { query, pool });
+                self.carry_out(tally);
                 let depth = self.rng.random_range(0..=2);
                 let last = self.define_tree(query, depth);
                 self.live.insert(query, last);
@@ -310,6 +334,12 @@ impl World {
             Happening::Cancel(query) => self.end(query),
             Happening::Start(executor) if self.processes.contains(&executor) => {
                 self.post(Event::ExecutorReady(executor))
+            }
+            // A task may be too near its end for the pause to reach it.
+            Happening::Finish(task, _)
+                if self.paused.contains_key(&task.task) && self.rng.random_bool(0.9) =>
+            {
+                self.paused.insert(task.task, Some(happening));
             }
             Happening::Finish(task, inputs) if self.processes.contains(&task.executor) => {
                 self.finish(task, &inputs)
@@ -329,6 +359,18 @@ impl World {
             Happening::Exit(executor) => self.exit(executor),
             Happening::Fetch(stage) => self.fetch(stage, tally),
             Happening::Fault => self.strike(),
+            Happening::Squeeze => {
+                let executors = self.rng.random_range(0..=self.max);
+                let grant = Grant {
+                    slots: self.rng.random_range(0..=executors * self.slots),
+                    executors,
+                    pressure: [Pressure::None, Pressure::Room, Pressure::Memory]
+                        [self.rng.random_range(0..3)],
+                    holdup: None,
+                };
+                self.report(Event::Granted(grant));
+                self.within(3000, Happening::Report(Event::Granted(Grant::UNLIMITED)));
+            }
         }
     }
 

@@ -1,0 +1,195 @@
+//! Divides one machine among engines: executors by YARN's queue arithmetic, and cores by turns.
+//!
+//! Every decision is made anew from the claims, as if the machine were empty. So borrowed capacity
+//! returns by itself: the borrower's next grant is smaller.
+
+mod deal;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::shares::{REVIEW_INTERVAL, Shares};
+use crate::{Age, Claim, EngineId, Grant, Pressure, QueueId, Queues, Rejection, Resources, Time};
+use deal::{Deal, Party};
+
+/// Even an idle process holds about this much.
+const LEAST_MEMORY: u64 = 16 << 20;
+
+/// Whose an engine is, and how large its executors are.
+#[derive(Clone, Debug)]
+pub struct Tenant {
+    pub queue: String,
+    /// Whom the queue's user limit counts it against.
+    pub user: String,
+    /// One executor, with its overhead.
+    pub size: Resources,
+    pub slots: u32,
+}
+
+#[derive(Debug)]
+struct Member {
+    tenant: Tenant,
+    queue: QueueId,
+    container: Resources,
+    claim: Claim,
+    grant: Grant,
+    /// For the queries of which age it won the slots of its grant.
+    slots_by_age: BTreeMap<Age, u32>,
+    /// Its grant has changed since it was last taken.
+    has_news: bool,
+}
+
+/// After each call, wake the engines of [`Self::with_news`] so that they take their grants. If
+/// [`Self::next_deadline`] comes before the next call, call [`Self::review`].
+#[derive(Debug)]
+pub struct Arbiter {
+    queues: Arc<Queues>,
+    /// The machine's bytes, which surplus executors may use beyond what the queues divide.
+    memory: u64,
+    members: BTreeMap<EngineId, Member>,
+    shares: Shares<Party>,
+    deadline: Option<Time>,
+}
+
+impl Arbiter {
+    pub fn new(queues: Queues, memory: u64) -> Self {
+        Self {
+            queues: Arc::new(queues),
+            memory,
+            members: BTreeMap::new(),
+            shares: Shares::new(),
+            deadline: None,
+        }
+    }
+
+    pub fn queues(&self) -> Arc<Queues> {
+        Arc::clone(&self.queues)
+    }
+
+    /// Refuses an engine whose executors could never run.
+    pub fn join(&mut self, engine: EngineId, tenant: Tenant) -> Result<(), Rejection> {
+        let (queue, container) = tenant.place(&self.queues)?;
+        let member = Member {
+            tenant,
+            queue,
+            container,
+            claim: Claim::default(),
+            grant: Grant::default(),
+            slots_by_age: BTreeMap::new(),
+            has_news: false,
+        };
+        self.members.insert(engine, member);
+        Ok(())
+    }
+
+    pub fn leave(&mut self, now: Time, engine: EngineId) {
+        self.members.remove(&engine);
+        self.review(now);
+    }
+
+    /// Changes nothing, and names the engine, if one could no longer run.
+    pub fn replace_queues(
+        &mut self,
+        now: Time,
+        queues: Queues,
+    ) -> Result<(), (EngineId, Rejection)> {
+        let places = (self.members.iter())
+            .map(|(id, member)| member.tenant.place(&queues).map_err(|why| (*id, why)))
+            .collect::<Result<Vec<_>, _>>()?;
+        for (member, place) in self.members.values_mut().zip(places) {
+            (member.queue, member.container) = place;
+        }
+        self.queues = Arc::new(queues);
+        self.review(now);
+        Ok(())
+    }
+
+    pub fn claim(&mut self, now: Time, engine: EngineId, claim: Claim) {
+        if let Some(member) = self.members.get_mut(&engine) {
+            member.claim = claim;
+            self.review(now);
+        }
+    }
+
+    pub fn with_news(&self) -> impl Iterator<Item = EngineId> {
+        let members = self.members.iter();
+        members
+            .filter(|(_, member)| member.has_news)
+            .map(|(id, _)| *id)
+    }
+
+    /// The engine's grant, if it has changed. Pressure is given once.
+    pub fn take_grant(&mut self, engine: EngineId) -> Option<Grant> {
+        let member = self
+            .members
+            .get_mut(&engine)
+            .filter(|member| member.has_news)?;
+        let grant = member.grant.clone();
+        (member.has_news, member.grant.pressure) = (false, Pressure::None);
+        Some(grant)
+    }
+
+    pub fn next_deadline(&self) -> Option<Time> {
+        self.deadline
+    }
+
+    pub fn review(&mut self, now: Time) {
+        let (mut grants, mut by_age) =
+            Deal::new(&self.queues, &self.members).run(now, &mut self.shares);
+        self.add_pressure(&mut grants);
+        let mut working = 0;
+        let mut short = false;
+        for (id, member) in &mut self.members {
+            let mut grant = grants.remove(id).unwrap_or_default();
+            grant.pressure = grant.pressure.max(member.grant.pressure);
+            working += u32::from(member.claim.slots > 0);
+            short |= grant.slots < member.claim.slots;
+            member.has_news |= grant != member.grant;
+            member.grant = grant;
+            member.slots_by_age = by_age.remove(id).unwrap_or_default();
+        }
+        self.deadline = (short && working > 1).then_some(now + REVIEW_INTERVAL);
+    }
+
+    fn add_pressure(&self, grants: &mut BTreeMap<EngineId, Grant>) {
+        let (mut launches, mut memory) = (false, 0);
+        for (id, grant) in &*grants {
+            let member = &self.members[id];
+            launches |= grant.executors.min(member.claim.for_work) > member.claim.existing;
+            memory += member.memory_at_risk(grant);
+        }
+        let mut with_surplus: Vec<_> = (grants.iter_mut())
+            .map(|(id, grant)| (&self.members[id].claim, grant))
+            .filter(|(claim, grant)| claim.existing > grant.executors)
+            .collect();
+        if launches {
+            with_surplus
+                .iter_mut()
+                .for_each(|(_, grant)| grant.pressure = Pressure::Room);
+        }
+        if memory > self.memory
+            && let Some((_, grant)) = with_surplus
+                .into_iter()
+                .max_by_key(|(claim, _)| claim.memory)
+        {
+            grant.pressure = Pressure::Memory;
+        }
+    }
+}
+
+impl Tenant {
+    fn place(&self, queues: &Queues) -> Result<(QueueId, Resources), Rejection> {
+        let queue = queues.find(&self.queue)?;
+        Ok((queue, queues.container(queue, self.size)?))
+    }
+}
+
+impl Member {
+    /// A paused task does not grow, so only those that run may yet take all that is theirs.
+    fn memory_at_risk(&self, grant: &Grant) -> u64 {
+        let size = self.tenant.size.memory_mib << 20;
+        let executors = u64::from(self.claim.existing.max(grant.executors));
+        let growth = size / u64::from(self.tenant.slots) * u64::from(grant.slots);
+        (self.claim.memory.max(executors * LEAST_MEMORY) + growth).min(executors * size)
+    }
+}

@@ -1,0 +1,175 @@
+//! What the queries could use: as the pools, the allocator and the machine each need to hear it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use slackwater_config::PoolMode;
+
+use super::Scheduler;
+use crate::allocator::Demand;
+use crate::fleet::Phase;
+use crate::pools::Terms;
+use crate::shares::{Claimant, Rule};
+use crate::stage::Stage;
+use crate::{Age, Claim, Holdup, QueryId, StageId};
+
+/// The levels at which an engine's slots are shared, from the top.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Party {
+    Pool(Arc<str>),
+    Age(Age),
+    Query(QueryId),
+    Stage(StageId),
+}
+
+impl Scheduler {
+    /// What to ask of a shared machine. Ask again whenever it has changed.
+    pub fn claim(&self) -> Claim {
+        let demand = self.demand();
+        let existing = self.fleet.existing_count();
+        let at_most = self.allocator.target().max(existing);
+        let usable = at_most.min(self.settings.max);
+        let slots =
+            (demand.pending + demand.running).min(usable.saturating_mul(self.settings.slots));
+
+        let (mut slots_by_age, mut first_ages) = (BTreeMap::new(), BTreeMap::new());
+        for (stage, pending) in self.graph.at_work() {
+            let (pool, terms) = self.pool_of(stage.spec.query);
+            let own = self.age_of(stage.spec.query);
+            // A query that waits in line must not lend its youth to those before it.
+            let age = match terms.mode {
+                PoolMode::Fair => own,
+                PoolMode::Fifo => *first_ages.entry(pool).or_insert(own),
+            };
+            let of_age: &mut u32 = slots_by_age.entry(age).or_default();
+            *of_age = (*of_age + pending + attempts(stage)).min(slots);
+        }
+        let filled = slots.div_ceil(self.settings.slots);
+        Claim {
+            slots,
+            slots_by_age,
+            for_work: self.allocator.needed().max(filled).min(usable),
+            at_most,
+            existing,
+            memory: self
+                .fleet
+                .existing()
+                .map(|(_, executor)| executor.memory)
+                .sum(),
+        }
+    }
+
+    /// The limit that each query with waiting tasks is up against, where there is one.
+    pub fn holdups(&self) -> BTreeMap<QueryId, Holdup> {
+        let (mut by_pool, mut by_query) = (BTreeMap::new(), BTreeMap::new());
+        for (stage, pending) in self.graph.at_work() {
+            let running = stage.running.len() as u32;
+            *by_pool.entry(self.pool_of(stage.spec.query).0).or_insert(0) += running;
+            let (waits, runs) = by_query.entry(stage.spec.query).or_insert((false, false));
+            *waits |= pending > 0 || !stage.paused.is_empty();
+            *runs |= running > 0;
+        }
+        let is_at_its_maximum = self.fleet.count(Phase::Active) >= self.settings.max;
+        let holdup = |(query, (waits, runs)): (QueryId, (bool, bool))| {
+            let (name, terms) = self.pool_of(query);
+            let holdup = match terms.max_executors {
+                _ if !waits => return None,
+                Some(executors) if by_pool[name] >= self.most_slots(terms) => Holdup::Pool {
+                    name: Arc::clone(name),
+                    executors,
+                },
+                _ if self.grant.holdup.is_some() => self.grant.holdup.clone()?,
+                _ if is_at_its_maximum && !runs && self.running_tasks() > 0 => Holdup::Engine {
+                    slots: self.settings.max * self.settings.slots,
+                },
+                _ => return None,
+            };
+            Some((query, holdup))
+        };
+        by_query.into_iter().filter_map(holdup).collect()
+    }
+
+    /// Tasks beyond their pool's maximum ask for nothing.
+    pub(super) fn demand(&self) -> Demand {
+        let mut by_pool = BTreeMap::new();
+        for (stage, pending) in self.graph.at_work() {
+            let (pool, terms) = self.pool_of(stage.spec.query);
+            let (demand, _) = by_pool
+                .entry(pool)
+                .or_insert((Demand::default(), self.most_slots(terms)));
+            demand.pending += pending;
+            demand.running += attempts(stage);
+            demand.copies += pending.min(stage.slow.len() as u32);
+        }
+        let mut total = Demand::default();
+        for (demand, most) in by_pool.into_values() {
+            let pending = demand.pending.min(most.saturating_sub(demand.running));
+            total.pending += pending;
+            total.running += demand.running.min(most);
+            total.copies += demand.copies.min(pending);
+        }
+        total
+    }
+
+    pub(super) fn claimants(&self) -> Vec<Claimant<Party>> {
+        let claimant = |(stage, pending): (&Stage, u32)| {
+            let query = stage.spec.query;
+            let (pool, terms) = self.pool_of(query);
+            let share = Rule::Weighted {
+                weight: terms.weight,
+                min: terms.min_share,
+                max: self.most_slots(terms),
+            };
+            let (age, among_queries, among_stages) = match terms.mode {
+                PoolMode::Fifo => (Age::NEW, Rule::InOrder, Rule::InOrder),
+                PoolMode::Fair => (
+                    self.age_of(query),
+                    Rule::Even {
+                        last_turn: self.queries[&query].last_turn,
+                    },
+                    Rule::Even {
+                        last_turn: stage.last_started.map_or(0, |task| task.0),
+                    },
+                ),
+            };
+            Claimant {
+                path: vec![
+                    (Party::Pool(Arc::clone(pool)), share),
+                    (Party::Age(age), Rule::YoungestFirst),
+                    (Party::Query(query), among_queries),
+                    (Party::Stage(stage.spec.id), among_stages),
+                ],
+                running: stage.running.len() as u32,
+                waiting: pending + stage.paused.len() as u32,
+            }
+        };
+        self.graph.at_work().map(claimant).collect()
+    }
+
+    /// Tasks that have a slot, and have not been told to stop.
+    pub(super) fn running_tasks(&self) -> u32 {
+        self.graph
+            .stages()
+            .map(|stage| stage.running.len() as u32)
+            .sum()
+    }
+
+    pub(super) fn pool_of(&self, query: QueryId) -> (&Arc<str>, &Terms) {
+        self.settings.pools.get(&self.queries[&query].pool)
+    }
+
+    pub(super) fn age_of(&self, query: QueryId) -> Age {
+        Age::after(self.slot_time(query))
+    }
+
+    fn most_slots(&self, terms: &Terms) -> u32 {
+        terms
+            .max_executors
+            .unwrap_or(u32::MAX)
+            .saturating_mul(self.settings.slots)
+    }
+}
+
+fn attempts(stage: &Stage) -> u32 {
+    (stage.running.len() + stage.paused.len()) as u32
+}

@@ -1,0 +1,112 @@
+//! Where a stage's next task can start.
+
+use super::Scheduler;
+use crate::fleet::{Executor, Phase};
+use crate::stage::Stage;
+use crate::{Age, ExecutorId, Retention, StageId, TaskId};
+
+/// Each paused task keeps a thread and its memory.
+const MOST_PAUSED_PER_SLOT: usize = 32;
+
+#[derive(Clone, Copy)]
+pub(super) struct Start {
+    pub stage: StageId,
+    pub partition: u32,
+    pub executor: ExecutorId,
+}
+
+impl Scheduler {
+    /// `displaced` would be paused first.
+    pub(super) fn place(&self, stage: &Stage, displaced: Option<TaskId>) -> Option<Start> {
+        let vacated = displaced.and_then(|task| Some(self.fleet.task(task)?.assignment.executor));
+        let first_surplus = self.surplus().next();
+        let takes = |id: &ExecutorId| {
+            first_surplus.is_none_or(|first| *id < first)
+                && self
+                    .fleet
+                    .get(*id)
+                    .is_some_and(|executor| self.has_room(executor, vacated == Some(*id), stage))
+        };
+        // Filling the oldest executors first leaves the newest idle, and so free to go.
+        let candidates = self
+            .fleet
+            .open()
+            .iter()
+            .copied()
+            .chain(vacated)
+            .filter(takes);
+        let (partition, executor) = if stage.waits_to_be_alone() {
+            (*stage.waiting.first()?, *self.fleet.idle().first()?)
+        } else if let Some(first) = stage.waiting.first() {
+            let oldest = candidates.clone().next()?;
+            self.beside_its_cache(stage, candidates)
+                .unwrap_or((*first, oldest))
+        } else {
+            self.copy_of_a_slow_task(stage, candidates)?
+        };
+        Some(Start {
+            stage: stage.spec.id,
+            partition,
+            executor,
+        })
+    }
+
+    /// Beside paused tasks that hold much memory, only a query that may prove short is let in.
+    fn has_room(&self, executor: &Executor, one_is_paused_first: bool, stage: &Stage) -> bool {
+        let (slots, extra) = (
+            self.settings.slots as usize,
+            usize::from(one_is_paused_first),
+        );
+        let paused = executor.paused + extra;
+        let has_memory = paused == 0
+            || executor.memory < self.settings.memory / 2
+            || self.age_of(stage.spec.query) == Age::NEW;
+        executor.phase == Phase::Active
+            && !executor.exclusive
+            && executor.slots_taken() < slots + extra
+            && paused <= MOST_PAUSED_PER_SLOT * slots
+            && has_memory
+    }
+
+    /// A waiting partition whose cached input is on one of `executors`.
+    fn beside_its_cache(
+        &self,
+        stage: &Stage,
+        mut executors: impl Iterator<Item = ExecutorId>,
+    ) -> Option<(u32, ExecutorId)> {
+        let cache = stage.spec.parents.iter().copied().find(|parent| {
+            self.graph.get(*parent).is_some_and(|parent| {
+                parent.spec.retention == Retention::Cached
+                    && parent.spec.partitions == stage.spec.partitions
+            })
+        })?;
+        executors.find_map(|executor| {
+            let (_, held) = self
+                .graph
+                .held_by(executor)
+                .find(|(held, _)| held.spec.id == cache)?;
+            let mut partitions = held.intersection(&stage.waiting);
+            Some((
+                *partitions.find(|index| !stage.partitions[**index as usize].alone)?,
+                executor,
+            ))
+        })
+    }
+
+    /// A slow task, and one of `executors` other than its own.
+    fn copy_of_a_slow_task(
+        &self,
+        stage: &Stage,
+        executors: impl Iterator<Item = ExecutorId> + Clone,
+    ) -> Option<(u32, ExecutorId)> {
+        stage.slow.iter().find_map(|partition| {
+            let original = self
+                .fleet
+                .task(*stage.partitions[*partition as usize].attempts.first()?)?;
+            let elsewhere = executors
+                .clone()
+                .find(|executor| *executor != original.assignment.executor)?;
+            Some((*partition, elsewhere))
+        })
+    }
+}

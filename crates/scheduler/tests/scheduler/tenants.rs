@@ -1,0 +1,185 @@
+//! Sharing one machine.
+
+use std::time::Duration;
+
+use slackwater_scheduler::Settings;
+
+use crate::bench::settings;
+use crate::machine::{Client, Machine, queues};
+use crate::pools::{big, dashboard};
+
+fn up_to(executors: &str) -> Settings {
+    settings(
+        1,
+        &[("maxExecutors", executors), ("executorIdleTimeout", "600")],
+    )
+    .expect("valid settings")
+}
+
+const TWO_QUEUES: [(&str, &str); 5] = [
+    ("root.queues", "etl,bi"),
+    ("root.etl.capacity", "25"),
+    ("root.etl.user-limit-factor", "-1"),
+    ("root.bi.capacity", "75"),
+    ("root.bi.user-limit-factor", "-1"),
+];
+
+#[test]
+fn a_short_query_waits_for_no_other_users_long_one() {
+    // Room for just one user's executors, for one more, and for both users'.
+    for gibibytes in [2, 3, 4] {
+        let mut machine = Machine::new(queues(2, gibibytes, &[]), 24);
+        let [ann, bob] = ["ann", "bob"].map(|user| machine.add_engine(user, "default", up_to("2")));
+        (0..3).for_each(|_| _ = machine.add_client(big(ann, "default")));
+        machine.run(3.0);
+        let short = machine.add_client(dashboard(bob, "default"));
+        for _ in 0..6000 {
+            machine.run(0.01);
+            assert!(machine.running_tasks() <= 2);
+        }
+        let p95 = machine.records[short].p95();
+        assert!(
+            p95 <= Duration::from_millis(25),
+            "{p95:?} with {gibibytes} GiB"
+        );
+        let busy: Duration = machine.records.iter().map(|record| record.slot_time).sum();
+        assert!(busy > machine.now * 2 * 98 / 100, "{busy:?}");
+        assert_eq!(
+            (
+                machine.engines[ann].stopped_tasks,
+                machine.engines[bob].launches
+            ),
+            (0, 2)
+        );
+    }
+}
+
+#[test]
+fn more_queries_or_engines_win_a_user_no_more() {
+    let mut machine = Machine::new(queues(2, 24, &[]), 24);
+    let endless = |engine| Client {
+        tasks: 10_000,
+        ..big(engine, "default")
+    };
+    for user in ["ann", "bob", "bob", "bob"] {
+        let engine = machine.add_engine(user, "default", up_to("2"));
+        machine.add_client(endless(engine));
+    }
+    // Until then the youngest go first.
+    machine.run(110.0);
+    let before = machine.records[0].slot_time;
+    machine.run(20.0);
+    let of_ann = (machine.records[0].slot_time - before).as_secs_f64();
+    assert!((19.0..21.0).contains(&of_ann), "{of_ann}");
+}
+
+#[test]
+fn borrowed_capacity_returns_and_no_work_is_lost() {
+    let mut machine = Machine::new(queues(8, 8, &TWO_QUEUES), 24);
+    let etl = machine.add_engine("ann", "etl", up_to("8"));
+    let bi = machine.add_engine("bob", "bi", up_to("8"));
+    let endless = |engine| Client {
+        tasks: 10_000,
+        ..big(engine, "default")
+    };
+    machine.add_client(endless(etl));
+    machine.run(10.0);
+    assert_eq!(machine.executors(etl), 8);
+
+    machine.add_client(endless(bi));
+    machine.run(0.02);
+    assert!(machine.engines[bi].scheduler.status().running_tasks >= 6);
+    machine.run(10.0);
+    let before = machine.records[0].slot_time;
+    machine.run(10.0);
+    let of_etl = (machine.records[0].slot_time - before).as_secs_f64();
+    assert!((19.0..21.0).contains(&of_etl), "{of_etl}");
+    assert_eq!((machine.executors(etl), machine.executors(bi)), (2, 6));
+    assert_eq!(machine.engines[etl].stopped_tasks, 0);
+}
+
+#[test]
+fn an_idle_executor_makes_way_at_once() {
+    let mut machine = Machine::new(queues(2, 2, &[]), 24);
+    let [ann, bob] = ["ann", "bob"].map(|user| machine.add_engine(user, "default", up_to("2")));
+    let once = |engine| Client {
+        pause_ms: 1_000_000,
+        ..dashboard(engine, "default")
+    };
+    machine.add_client(once(ann));
+    machine.run(0.1);
+    assert_eq!(machine.executors(ann), 2);
+    machine.add_client(once(bob));
+    machine.run(0.001);
+    assert_eq!(machine.executors(ann), 0);
+    machine.run(0.1);
+    assert_eq!(machine.records[1].latencies, machine.records[0].latencies);
+}
+
+#[test]
+fn a_paused_task_is_killed_only_for_its_memory() {
+    for (held, killed) in [(100 << 20, false), (1 << 30, true)] {
+        let mut machine = Machine::new(queues(2, 2, &[]), 3);
+        let [ann, bob] = ["ann", "bob"].map(|user| machine.add_engine(user, "default", up_to("2")));
+        machine.engines[ann].executor_memory = held;
+        machine.add_client(big(ann, "default"));
+        machine.run(1.0);
+        machine.add_client(Client {
+            pause_ms: 1_000_000,
+            ..dashboard(bob, "default")
+        });
+        machine.run(5.0);
+        assert_eq!(machine.engines[ann].stopped_tasks, u32::from(killed));
+        assert!(
+            machine
+                .records
+                .iter()
+                .all(|record| record.latencies.len() == 1)
+        );
+    }
+}
+
+#[test]
+fn the_limit_that_holds_a_query_is_named() {
+    let limited = |key, value| [&TWO_QUEUES[..2], &TWO_QUEUES[3..], &[(key, value)]].concat();
+    for (pairs, executors, key) in [
+        (
+            limited("root.etl.user-limit-factor", "1"),
+            3,
+            "root.etl.user-limit-factor",
+        ),
+        (
+            limited("root.etl.maximum-capacity", "25"),
+            2,
+            "root.etl.maximum-capacity",
+        ),
+    ] {
+        let mut machine = Machine::new(queues(8, 8, &pairs), 24);
+        let engine = machine.add_engine("ann", "etl", up_to("8"));
+        machine.add_client(big(engine, "default"));
+        machine.run(1.0);
+        assert_eq!(machine.executors(engine), executors);
+        let holdup = machine.records[0].holdups.last().expect("it is held");
+        assert!(holdup.contains(key), "{holdup}");
+    }
+}
+
+#[test]
+fn ten_tenants_on_one_executors_room_all_finish() {
+    let mut machine = Machine::new(queues(2, 1, &[]), 24);
+    for user in 0..10 {
+        let engine = machine.add_engine(&user.to_string(), "default", up_to("2"));
+        machine.add_client(Client {
+            tasks: 4,
+            pause_ms: 1_000_000,
+            ..big(engine, "default")
+        });
+    }
+    machine.run(14.0);
+    assert!(
+        machine
+            .records
+            .iter()
+            .all(|record| record.latencies.len() == 1)
+    );
+}
