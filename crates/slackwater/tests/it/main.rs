@@ -13,3 +13,4 @@ mod lifecycle;
 mod operations;
 mod sessions;
 mod settings;
+mod tenants;

@@ -84,7 +84,7 @@ async fn a_setting_that_cannot_take_effect_says_so() {
         &["did you mean spark.executor.cores?", "no JVM runs here"],
     );
 
-    let mut client = server.connect_to("?spark.executor.memory=9g").await;
+    let mut client = server.connect_to("?slackwater.server.maxSessions=9").await;
     let operation = client
         .start("SET spark.sql.ansi.enable=false")
         .await
@@ -93,18 +93,18 @@ async fn a_setting_that_cannot_take_effect_says_so() {
     assert_mentions(
         client.logs(&operation).await.unwrap().join("\n"),
         &[
-            "Notice: connection: spark.executor.memory has engine scope",
+            "Notice: connection: slackwater.server.maxSessions has server scope",
             "did you mean spark.sql.ansi.enabled?",
         ],
     );
     assert!(client.logs(&operation).await.unwrap().is_empty());
     assert_eq!(
-        client.run("SET spark.executor.memory").await,
-        ["spark.executor.memory|<undefined>"]
+        client.run("SET slackwater.server.maxSessions").await,
+        ["slackwater.server.maxSessions|10000"]
     );
     assert_mentions(
         client.failure("SET spark.executor.cores=4").await,
-        &["[CANNOT_MODIFY_CONFIG]", "engine scope"],
+        &["[CANNOT_MODIFY_CONFIG]", "engine scope", "subdomain=NAME"],
     );
 }
 
@@ -182,4 +182,43 @@ async fn jdbc_gets_short_polls_unless_somebody_chose_their_length() {
         let mut client = server.connect_to(rest).await;
         assert_eq!(verbose(&mut client, key).await, expected);
     }
+}
+
+#[tokio::test]
+async fn the_restrict_and_ignore_lists_govern_every_way_in() {
+    let pool = "spark.sql.thriftserver.scheduler.pool";
+    let server = TestServer::start(&[
+        "kyuubi.session.conf.restrict.list=spark.executor.*,spark.scheduler.pool",
+        &format!("kyuubi.session.conf.ignore.list={PARTITIONS}"),
+    ])
+    .await;
+    for rest in [
+        "?spark.executor.cores=1",
+        "#spark.executor.cores=1",
+        &format!("?{pool}=a"),
+    ] {
+        let refusal = server_error(Client::connect(&server.url(rest)).await);
+        assert_mentions(refusal, &["is restricted", "restrict.list"]);
+    }
+    let mut client = server.connect_to(&format!("?{PARTITIONS}=3")).await;
+    assert_mentions(
+        client.opening_notices().await.unwrap().concat(),
+        &[PARTITIONS, "ignore.list"],
+    );
+    for key in [pool, "hivevar:kyuubi.operation.scheduler.pool"] {
+        assert_mentions(
+            client.failure(&format!("SET {key}=a")).await,
+            &["is restricted"],
+        );
+    }
+    let operation = client.start(&format!("SET {PARTITIONS}=4")).await.unwrap();
+    client.wait(&operation).await.unwrap();
+    assert_mentions(
+        client.notices(&operation).await.unwrap().concat(),
+        &["ignore.list"],
+    );
+    assert_eq!(
+        client.collect(&operation).await.unwrap().to_text(),
+        [[PARTITIONS, "<undefined>"]]
+    );
 }

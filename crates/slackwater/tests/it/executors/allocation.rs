@@ -47,6 +47,7 @@ async fn tiny_queries_and_many_sessions_start_no_executor() {
 #[tokio::test]
 async fn static_executors_are_there_from_the_start_and_are_replaced() {
     let server = on_executors(&[
+        "kyuubi.engine.share.level=SERVER",
         "spark.dynamicAllocation.enabled=false",
         "spark.executor.instances=3",
     ])

@@ -5,5 +5,5 @@ mod answers;
 mod faults;
 mod memory;
 mod random_queries;
-mod rig;
+pub mod rig;
 mod shuffle_service;

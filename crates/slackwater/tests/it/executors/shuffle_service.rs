@@ -139,7 +139,11 @@ async fn a_taken_port_and_an_absent_service_are_named_at_start() {
 
 #[tokio::test]
 async fn an_executor_without_the_secret_is_refused() {
-    let server = on_executors(&["spark.dynamicAllocation.minExecutors=1"]).await;
+    let server = on_executors(&[
+        "kyuubi.engine.share.level=SERVER",
+        "spark.dynamicAllocation.minExecutors=1",
+    ])
+    .await;
     eventually("an executor runs", || server.health()["executors"] == 1).await;
     let line = fs::read_to_string(format!("/proc/{}/cmdline", executors(&server)[0])).unwrap();
     let address = line
