@@ -14,7 +14,8 @@ pub(crate) struct CacheEntry {
     pub table: Table,
     /// Whose executors hold the rows. No other engine's sessions see them.
     pub engine: EngineId,
-    /// The session of a temporary view. Anything else is cached for all of the engine's sessions.
+    /// The session of a temporary view, or of one whose rows depend on who asks. Anything else is
+    /// cached for all of the engine's sessions.
     pub owner: Option<SessionHandle>,
     /// What the rows came from, `table` included.
     pub sources: Vec<TableName>,

@@ -39,6 +39,8 @@ pub struct PlannedQuery {
     pub names: Vec<String>,
     /// Every table and view that the query reads, directly or through views.
     pub relations: Vec<TableName>,
+    /// It asks for the current user or database, so another session would get other rows.
+    pub reads_session: bool,
     pub state: SessionState,
 }
 
@@ -132,11 +134,13 @@ impl Planner<'_> {
             plan,
             names,
             relations,
+            reads_session,
         } = bind(query, self, &state)?;
         Ok(PlannedQuery {
             plan,
             names,
             relations,
+            reads_session,
             state,
         })
     }

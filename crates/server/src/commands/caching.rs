@@ -31,16 +31,13 @@ pub(super) async fn cache(context: &Context, name: &ObjectName, lazy: bool) -> R
 
 fn plan_entry(context: &Context, name: &ObjectName, table: Table) -> Result<CacheEntry> {
     let planned = context.planner().plan_table(name).map_err(from_sql)?;
+    let is_private = table.name.database.is_empty() || planned.reads_session;
     let sources = planned.relations.clone();
     let mut query = context.query(planned)?;
     query.submission.watcher = Arc::new(WhileOpen(Arc::downgrade(&query.submission.watcher)));
     Ok(CacheEntry {
         engine: context.engine().id(),
-        owner: table
-            .name
-            .database
-            .is_empty()
-            .then(|| context.session().handle),
+        owner: is_private.then(|| context.session().handle),
         table,
         sources,
         time_zone: context.environment.config.get(&keys::SESSION_TIME_ZONE),

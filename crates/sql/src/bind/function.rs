@@ -206,12 +206,14 @@ const RULES: &[(&str, Rule)] = &[
         setting(name, args, &b.context.mode.zone)
     }),
     ("current_database,current_schema", |b, name, args| {
+        b.reads_session = true;
         setting(name, args, b.planner.database)
     }),
     ("current_catalog", |_, name, args| {
         setting(name, args, CATALOG_NAME)
     }),
     ("current_user,session_user,user", |b, name, args| {
+        b.reads_session = true;
         setting(name, args, b.planner.user)
     }),
     ("version", |_, name, args| {

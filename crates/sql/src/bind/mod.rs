@@ -59,6 +59,7 @@ pub struct Bound {
     pub plan: LogicalPlan,
     pub names: Vec<String>,
     pub relations: Vec<TableName>,
+    pub reads_session: bool,
 }
 
 struct Binder<'a> {
@@ -68,6 +69,7 @@ struct Binder<'a> {
     /// The tables read so far, each listed once however often it is named.
     providers: HashMap<TableName, Arc<dyn TableProvider>>,
     relations: Vec<TableName>,
+    reads_session: bool,
     budget: Budget,
     next_id: usize,
 }
@@ -117,6 +119,7 @@ pub fn bind(query: &ast::Query, planner: &Planner, state: &SessionState) -> Resu
         context: Context::new(ansi, &zone, planner.database, Some(planner.temporary_views)),
         providers: HashMap::new(),
         relations: Vec::new(),
+        reads_session: false,
         budget: Budget::default(),
         next_id: 0,
     };
@@ -136,6 +139,7 @@ pub fn bind(query: &ast::Query, planner: &Planner, state: &SessionState) -> Resu
         plan: rows::projection(plan, exprs)?,
         names,
         relations: binder.relations,
+        reads_session: binder.reads_session,
     })
 }
 

@@ -155,3 +155,73 @@ async fn unused_engines_make_way_when_there_are_too_many() {
     bob.close().await.unwrap();
     assert_eq!(engine_of(&server, ";user=cy").await, "USER/cy/default");
 }
+
+#[tokio::test]
+async fn only_those_allowed_change_a_shared_engine() {
+    let line = |user| format!("{user}:{}\n", bcrypt::hash("secret", 4).unwrap());
+    let users = ["ann", "bob", "cy"].map(line).concat();
+    let settings = [
+        "kyuubi.authentication=HTPASSWD",
+        "slackwater.authentication.htpasswd.file=conf/users",
+        "hadoop.user.group.static.mapping.overrides=ann=bi;bob=bi,ops;cy=etl,bi",
+        "slackwater.engine.modifyAcl=nobody ops",
+        &format!("{LEVEL}=GROUP"),
+    ];
+    let server = shared(4, &[("users", &users)], &settings).await;
+    let login = |user| format!(";user={user};password=secret");
+    let mut ann = server
+        .connect_to(&format!("{}?{MOST}=4", login("ann")))
+        .await;
+    assert_mentions(
+        ann.opening_notices().await.unwrap().concat(),
+        &["GROUP/bi/default is shared", &format!("{LEVEL}=USER")],
+    );
+    assert_mentions(ann.failure(&format!("SET {MOST}=4")).await, &["modifyAcl"]);
+    assert_eq!(
+        ann.run(&format!("SET {MOST}")).await,
+        [format!("{MOST}|<undefined>")]
+    );
+
+    let mut bob = server.connect_to(&login("bob")).await;
+    bob.run(&format!("SET {MOST}=3")).await;
+    assert_eq!(ann.run(&format!("SET {MOST}")).await, [format!("{MOST}|3")]);
+    assert_eq!(engine_of(&server, &login("cy")).await, "GROUP/etl/default");
+
+    let mut own = server
+        .connect_to(&format!("{}?{LEVEL}=USER;{MOST}=4", login("ann")))
+        .await;
+    assert!(own.opening_notices().await.unwrap().is_empty());
+    let limit = server.url(&format!(
+        "{}?slackwater.engine.executorLimit=9",
+        login("ann")
+    ));
+    assert_mentions(
+        server_error(Client::connect(&limit).await),
+        &["Only an administrator"],
+    );
+}
+
+#[tokio::test]
+async fn sessions_of_one_engine_keep_their_views_settings_and_names() {
+    let server = shared(2, &[], &[&format!("{LEVEL}=SERVER")]).await;
+    let (mut ann, mut bob) = (
+        server.connect_to(";user=ann").await,
+        server.connect_to(";user=bob").await,
+    );
+    ann.run("SET spark.sql.ansi.enabled=false").await;
+    ann.run("CREATE TEMPORARY VIEW mine AS SELECT 1").await;
+    assert_mentions(
+        bob.failure("SELECT * FROM mine").await,
+        &["TABLE_OR_VIEW_NOT_FOUND"],
+    );
+    assert_mentions(
+        bob.failure("SELECT 1 / id FROM range(1)").await,
+        &["DIVIDE_BY_ZERO"],
+    );
+
+    ann.run("CREATE VIEW own_rows AS SELECT current_user() AS name FROM range(1)")
+        .await;
+    ann.run("CACHE TABLE own_rows").await;
+    assert_eq!(bob.run("SELECT * FROM own_rows").await, ["bob"]);
+    assert_eq!(ann.run("SELECT * FROM own_rows").await, ["ann"]);
+}
