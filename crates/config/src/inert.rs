@@ -63,18 +63,26 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
             "spark.ssl.*",
             "spark.network.crypto.*",
             "spark.io.encryption.*",
+        ],
+        Because(
+            "executors' connections and files are not encrypted; keep the data directory on an encrypted disk, and give clients TLS with slackwater.tls.certificate",
+        ),
+    ),
+    (
+        &[
             "kyuubi.frontend.ssl.*",
             "kyuubi.frontend.thrift.binary.ssl.*",
             "kyuubi.frontend.thrift.http.ssl.*",
-            "kyuubi.frontend.thrift.http.use.SSL",
-            "hive.server2.use.SSL",
             "hive.server2.keystore.*",
-            "spark.hadoop.hive.server2.use.SSL",
             "spark.hadoop.hive.server2.keystore.*",
         ],
         Because(
-            "connections and files are not encrypted; put a TLS proxy in front, and keep the data directory on an encrypted disk",
+            "a keystore's type is told from its contents, and the ciphers cannot be chosen; remove it",
         ),
+    ),
+    (
+        &["kyuubi.kinit.*"],
+        Because("the server only accepts tickets, and so never runs kinit; remove it"),
     ),
     (
         &["spark.authenticate*"],
@@ -241,6 +249,10 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
         ),
     ),
     (
+        &["kyuubi.server.limit.*"],
+        Because("only sessions are limited; see kyuubi.server.limit.connections.per.user"),
+    ),
+    (
         &["spark.sql.variable.substitute"],
         Because("variables are always substituted; to keep ${ in a string, write it as '$' || '{'"),
     ),
@@ -256,13 +268,8 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
         Because("no statements are run at start; have clients run them after they connect"),
     ),
     (
-        &[
-            "kyuubi.session.proxy.user",
-            "kyuubi.engine.doAs.enabled",
-            "hive.server2.proxy.user",
-            "hive.server2.enable.doAs",
-        ],
-        Because("every session reads files as the server's own account; remove it"),
+        &["kyuubi.session.proxy.user", "hive.server2.proxy.user"],
+        Because("a client chooses whom it acts as when it connects; put it in the URL"),
     ),
     (
         &["kyuubi.engine.pool.*"],

@@ -12,7 +12,7 @@ use crate::{Config, ConfigError, Notice, Origin, Problems, Scope, keys, site};
 const SPARK_FILE: &str = "spark-defaults.conf";
 const KYUUBI_FILE: &str = "kyuubi-defaults.conf";
 /// Spark or Kyuubi would take settings from these too.
-const UNREAD_FILES: [&str; 3] = ["hive-site.xml", "spark-env.sh", "kyuubi-env.sh"];
+const UNREAD_FILES: [&str; 2] = ["spark-env.sh", "kyuubi-env.sh"];
 /// The server reads these itself, again and again.
 const RELOADED_FILES: [&str; 2] = ["fairscheduler.xml", "capacity-scheduler.xml"];
 

@@ -10,7 +10,8 @@ const INTRODUCTION: &str = "\
 
 <!-- Generated from crates/config by `cargo xtask settings`. -->
 
-Spark's and Kyuubi's keys keep their names and their syntax. Later sources win:
+Spark's and Kyuubi's keys keep their names and their syntax. Later sources win, and all win over
+`core-site.xml`, `yarn-site.xml` and `hive-site.xml` in the same folders:
 
 1. `spark-defaults.conf`, in `--conf-dir` or else `$SPARK_CONF_DIR`
 2. `kyuubi-defaults.conf`, in `--conf-dir` or else `$KYUUBI_CONF_DIR`

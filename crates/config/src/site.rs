@@ -7,12 +7,15 @@ use crate::properties::Property;
 use crate::{ConfigError, Origin, keys};
 
 /// Weakest first.
-pub(crate) const FILES: [&str; 2] = ["core-site.xml", "yarn-site.xml"];
+pub(crate) const FILES: [&str; 3] = ["core-site.xml", "yarn-site.xml", "hive-site.xml"];
 
-/// The properties that are settings here.
+/// The properties that are settings here, and any about LDAP: an unknown one may be a filter, and
+/// dropping it would let more people in.
 pub(crate) fn declared(conf: &HadoopConf) -> impl Iterator<Item = Result<Property, ConfigError>> {
     conf.written()
-        .filter(|property| keys::find(&property.name).is_some())
+        .filter(|property| {
+            keys::find(&property.name).is_some() || property.name.contains(".authentication.ldap.")
+        })
         .map(|property| conf.expand(property))
         .filter(|given| !given.as_ref().is_ok_and(means_unset))
 }

@@ -35,7 +35,8 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self) -> Result<()> {
-        crate::init_logs("warn,slackwater=info");
+        // rustls warns each time a Java client closes its connection.
+        crate::init_logs("warn,rustls=error,slackwater=info");
         let options = self.options()?;
         raise_file_limit();
         crate::block_on(serve(options))
@@ -84,8 +85,8 @@ async fn serve(options: ServerOptions) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let server = Server::start(options).await?;
     // Not log lines, because scripts wait for them whatever the log level.
-    eprintln!("listening on http://{}/cliservice", server.http_address());
-    eprintln!("listening on jdbc:hive2://{}/", server.address());
+    eprintln!("listening on {}/cliservice", server.http_url());
+    eprintln!("listening on {}", server.jdbc_url());
 
     tokio::select! {
         _ = interrupt.recv() => {}

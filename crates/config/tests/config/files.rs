@@ -143,9 +143,9 @@ fn a_key_near_a_setting_gets_advice_that_fits_it() {
             "not cached rows",
         ),
         ("spark.network.crypto.enabled", "not encrypted"),
-        ("hive.server2.use.SSL", "not encrypted"),
+        ("kyuubi.frontend.ssl.keystore.type", "from its contents"),
         ("hive.server2.idle.session.timeout", "no part of Hive"),
-        ("kyuubi.engine.doAs.enabled", "own account"),
+        ("hive.server2.proxy.user", "when it connects"),
         ("spark.network.timout", "mean spark.network.timeout?"),
         (
             "spark.driver.maxresultsize",
@@ -162,13 +162,31 @@ fn a_key_near_a_setting_gets_advice_that_fits_it() {
 #[test]
 fn a_file_that_is_not_read_gets_a_notice() {
     let dir = tempfile::tempdir().unwrap();
-    for name in ["spark-defaults.conf", "hive-site.xml"] {
+    for name in ["spark-defaults.conf", "spark-env.sh"] {
         std::fs::write(dir.path().join(name), "").unwrap();
     }
     let loaded = Sources::new(Some(dir.path().into()), vec![]).load();
     let notices = loaded.unwrap().notices;
     assert!(
-        matches!(&notices[..], [only] if only.contains("hive-site.xml is not read")),
+        matches!(&notices[..], [only] if only.contains("spark-env.sh is not read")),
         "{notices:?}"
     );
+}
+
+#[test]
+fn the_login_of_a_thrift_server_comes_from_hive_site() {
+    let dir = tempfile::tempdir().unwrap();
+    let unknown = "hive.server2.authentication.ldap.someFilter";
+    let properties =
+        [("hive.server2.authentication", "LDAP"), (unknown, "x")].map(|(name, value)| {
+            format!("<property><name>{name}</name><value>{value}</value></property>")
+        });
+    let xml = format!("<configuration>{}</configuration>", properties.concat());
+    std::fs::write(dir.path().join("hive-site.xml"), xml).unwrap();
+    let loaded = Sources::new(Some(dir.path().into()), vec![])
+        .load()
+        .unwrap();
+    let config = loaded.defaults.config;
+    assert_eq!(config.lookup(keys::AUTHENTICATION.name()), Some("LDAP"));
+    assert_eq!(config.lookup(unknown), Some("x"));
 }

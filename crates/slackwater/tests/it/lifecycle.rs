@@ -50,14 +50,11 @@ async fn it_refuses_to_start_more_open_than_was_asked() {
             "192.0.2.1 (command line)",
         ],
     );
-    for setting in [
-        "kyuubi.authentication=NONE,LDAP",
-        "hive.server2.authentication=KERBEROS",
+    for (setting, problem) in [
+        ("kyuubi.authentication=NONE,LDAP", "let everyone in"),
+        ("hive.server2.authentication=PAM", "not implemented"),
     ] {
-        assert_mentions(
-            TestServer::refusal(&[], &[setting]).await,
-            &["only NONE and NOSASL"],
-        );
+        assert_mentions(TestServer::refusal(&[], &[setting]).await, &[problem]);
     }
 }
 
