@@ -6,14 +6,13 @@ use datafusion::catalog::TableProvider;
 use parking_lot::Mutex;
 
 use crate::error::{CatalogError, Result};
-use crate::footer::Footers;
+use crate::formats::Readers;
 use crate::listing::{self, DataFile};
 use crate::model::{check_distinct, now};
-use crate::scan::ParquetTable;
 use crate::store::Store;
 use crate::{
-    Column, Database, DropBehavior, IfExists, IfMissing, Locations, NewDatabase, NewTable, NewView,
-    ReadOptions, Table, TableKind, TableName, partition,
+    Column, Database, DropBehavior, Format, IfExists, IfMissing, Locations, NewDatabase, NewTable,
+    NewView, ReadOptions, Table, TableKind, TableName, TextFormats, partition,
 };
 
 /// The database that always exists.
@@ -23,7 +22,7 @@ pub const DEFAULT_DATABASE: &str = "default";
 pub struct Catalog {
     store: Mutex<Store>,
     locations: Locations,
-    footers: Arc<Footers>,
+    readers: Readers,
 }
 
 impl Catalog {
@@ -40,8 +39,14 @@ impl Catalog {
         Ok(Self {
             store,
             locations,
-            footers: Arc::new(Footers::new()),
+            readers: Readers::new(),
         })
+    }
+
+    /// Without this, no table of CSV, JSON or other text can be made or read.
+    pub fn with_text_formats(mut self, text: &'static dyn TextFormats) -> Self {
+        self.readers.text = Some(text);
+        self
     }
 
     /// For a server that must reach storage as each user, which it cannot do on the local disk.
@@ -159,6 +164,7 @@ impl Catalog {
     /// The table that `new` describes, completed from its files but not stored.
     pub fn inspect(&self, name: TableName, new: NewTable) -> Result<Table> {
         let NewTable {
+            format,
             mut columns,
             partition_columns,
             location,
@@ -198,19 +204,18 @@ impl Catalog {
         partition::retain_members(&mut files, &partitions)?;
         let is_stored = |column: &Column| !partitions.iter().any(|p| p.is_named(&column.name));
         if !columns.iter().any(is_stored) {
-            let first = files
-                .first()
-                .ok_or_else(|| CatalogError::NoFiles(location.clone()))?;
-            columns = self.footers.get(first)?.columns()?;
+            columns = self.readers.infer(&format, &location, &files)?;
         }
         columns.retain(is_stored);
+        self.readers.check(&format, &columns)?;
         let partition_columns = partitions
             .iter()
             .map(|column| column.name.clone())
             .collect();
         columns.extend(partitions);
         check_distinct(&columns)?;
-        let kind = TableKind::Parquet {
+        let kind = TableKind::Files {
+            format,
             location,
             partition_columns,
         };
@@ -268,21 +273,13 @@ impl Catalog {
 
     /// A reader of the files that the table has now. Each query asks for its own.
     pub fn provider(&self, table: &Table, options: ReadOptions) -> Result<Arc<dyn TableProvider>> {
-        Ok(Arc::new(ParquetTable::new(
-            table,
-            self.files(table)?,
-            Arc::clone(&self.footers),
-            options,
-        )?))
+        let (format, _) = storage(table)?;
+        self.readers
+            .provider(format, table, self.files(table)?, options)
     }
 
     fn files(&self, table: &Table) -> Result<Vec<DataFile>> {
-        let TableKind::Parquet { location, .. } = &table.kind else {
-            return Err(CatalogError::Unsupported(format!(
-                "Listing the files of the view {}",
-                table.name
-            )));
-        };
+        let (_, location) = storage(table)?;
         let mut files = listing::list(location, &self.locations)?;
         partition::retain_members(&mut files, table.split_columns().1)?;
         Ok(files)
@@ -323,6 +320,18 @@ impl Catalog {
             None if if_missing == IfMissing::Ignore => Ok(()),
             None => Err(CatalogError::TableNotFound(name.clone())),
         }
+    }
+}
+
+fn storage(table: &Table) -> Result<(&Format, &Path)> {
+    match &table.kind {
+        TableKind::Files {
+            format, location, ..
+        } => Ok((format, location)),
+        TableKind::View(_) => Err(CatalogError::Unsupported(format!(
+            "Listing the files of the view {}",
+            table.name
+        ))),
     }
 }
 

@@ -42,10 +42,16 @@ pub enum CatalogError {
     NotAsUser(PathBuf),
     #[error("Path does not exist: {0}.")]
     PathNotFound(PathBuf),
-    #[error("Unable to infer a schema: {0} holds no Parquet file. List the columns instead.")]
+    #[error("Unable to infer a schema: {0} holds no data. List the columns instead.")]
     NoFiles(PathBuf),
     #[error("{0} is not supported.")]
     Unsupported(String),
+    #[error("The option `{name}` cannot be '{value}': {reason}.")]
+    InvalidOption {
+        name: String,
+        value: String,
+        reason: String,
+    },
     #[error("Cannot read {path}: {reason}")]
     Unreadable { path: PathBuf, reason: String },
     #[error(
@@ -82,6 +88,7 @@ impl CatalogError {
             Self::PathNotFound(_) => "PATH_NOT_FOUND",
             Self::NoFiles(_) => "UNABLE_TO_INFER_SCHEMA",
             Self::Unsupported(_) | Self::ReservedDatabase(_) => "UNSUPPORTED_FEATURE",
+            Self::InvalidOption { .. } => "INVALID_OPTIONS",
             Self::Unreadable { .. } => "FAILED_READ_FILE",
             Self::NewerFormat { .. } | Self::Damaged(_) | Self::Store(_) => "INTERNAL_ERROR",
         }

@@ -6,6 +6,7 @@
 mod catalog;
 mod error;
 mod footer;
+mod formats;
 mod listing;
 mod locations;
 mod model;
@@ -18,6 +19,7 @@ pub mod types;
 pub use catalog::{Catalog, DEFAULT_DATABASE};
 pub use error::CatalogError;
 pub use footer::Cuts;
+pub use formats::{FileWriter, Format, Provider, TextFormats, WriteOptions};
 pub use locations::Locations;
 pub use model::{
     Column, Database, DropBehavior, IfExists, IfMissing, NewDatabase, NewTable, NewView, Table,

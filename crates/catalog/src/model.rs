@@ -8,7 +8,7 @@ use datafusion::arrow::datatypes::DataType;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{CatalogError, Result};
-use crate::types;
+use crate::{Format, types};
 
 /// A table's or view's full name, in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -115,7 +115,10 @@ pub struct Table {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum TableKind {
     /// An external table: its files are never changed or deleted.
-    Parquet {
+    #[serde(alias = "parquet")]
+    Files {
+        #[serde(default)]
+        format: Format,
         location: PathBuf,
         partition_columns: Vec<String>,
     },
@@ -142,7 +145,7 @@ impl Table {
     /// The data columns, then the partition columns.
     pub fn split_columns(&self) -> (&[Column], &[Column]) {
         let partitions = match &self.kind {
-            TableKind::Parquet {
+            TableKind::Files {
                 partition_columns, ..
             } => partition_columns.len(),
             TableKind::View(_) => 0,
@@ -161,9 +164,10 @@ pub struct NewDatabase {
     pub properties: BTreeMap<String, String>,
 }
 
-/// What `CREATE TABLE ... USING parquet` says.
+/// What CREATE TABLE says.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NewTable {
+    pub format: Format,
     /// Empty to take the columns from the files.
     pub columns: Vec<Column>,
     /// Empty to take the partition columns from the folders.

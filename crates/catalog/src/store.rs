@@ -9,7 +9,8 @@ use crate::error::{CatalogError, Result};
 use crate::{Database, Table, TableName};
 
 /// Kept in `PRAGMA user_version`. Raise it when older releases could misread what we store.
-const FORMAT: u32 = 1;
+/// Format 2 reads the entries of format 1 as they are.
+const FORMAT: u32 = 2;
 
 const SCHEMA: &str = "
     CREATE TABLE databases (name TEXT PRIMARY KEY, definition TEXT NOT NULL) STRICT;
@@ -38,8 +39,10 @@ impl Store {
         }
         if found == 0 {
             setup.execute_batch(SCHEMA)?;
-            setup.pragma_update(None, "user_version", FORMAT)?;
             insert_database(&setup, first)?;
+        }
+        if found < FORMAT {
+            setup.pragma_update(None, "user_version", FORMAT)?;
         }
         setup.commit()?;
         Ok(Self(connection))

@@ -31,7 +31,8 @@ impl Backend {
         let file = data_dir.catalog().join("catalog.sqlite");
         let locations = locations(config, data_dir, &options.private_dirs);
         let catalog = Catalog::open(&file, locations)
-            .with_context(|| format!("cannot open {}", file.display()))?;
+            .with_context(|| format!("cannot open {}", file.display()))?
+            .with_text_formats(&slackwater_sql::TextFiles);
         let cache = Arc::default();
         let engines = Arc::new(Engines::start(options, data_dir.work(), Arc::clone(&cache)).await?);
         let maintained = Arc::clone(&engines);

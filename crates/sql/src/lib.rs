@@ -6,6 +6,7 @@
 mod bind;
 mod command;
 mod error;
+mod files;
 mod functions;
 mod guard;
 mod limits;
@@ -19,6 +20,7 @@ mod variables;
 pub use bind::function_names;
 pub use command::{Command, CreateView, ExplainMode, NamePattern, ObjectName, Query, Statement};
 pub use error::SqlError;
+pub use files::TextFiles;
 pub use functions::can_balloon;
 pub use limits::{MAX_STATEMENT_BYTES, STACK_BYTES, with_limited_folding};
 pub use planner::{PlannedQuery, Planner, Substitute, TemporaryViews};

@@ -63,6 +63,10 @@ fn format_1_opens_and_survives_a_restart() {
         .create_table(name.clone(), copy, "bob", IfExists::Fail)
         .unwrap();
     drop(catalog);
+    // A release that knows only format 1 must now refuse the file.
+    let file = rusqlite::Connection::open(folder.path().join("catalog.db")).unwrap();
+    let stored = file.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
+    assert!(stored.unwrap() > 1);
     assert_eq!(
         open(folder.path()).unwrap().table(&name).unwrap().columns,
         orders.columns
@@ -71,10 +75,10 @@ fn format_1_opens_and_survives_a_restart() {
 
 #[test]
 fn a_newer_format_is_refused() {
-    let error = open(prepared("PRAGMA user_version = 2").path())
+    let error = open(prepared("PRAGMA user_version = 99").path())
         .err()
         .unwrap();
-    assert!(error.to_string().contains("has format 2"), "{error}");
+    assert!(error.to_string().contains("has format 99"), "{error}");
 }
 
 #[test]

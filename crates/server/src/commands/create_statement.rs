@@ -1,5 +1,7 @@
 //! SHOW CREATE TABLE.
 
+use std::collections::BTreeMap;
+
 use slackwater_catalog::types::{quote, sql_name};
 use slackwater_catalog::{Column, Table, TableKind};
 
@@ -34,13 +36,18 @@ fn create_statement(table: &Table) -> String {
     let columns = indented_list(&columns);
     let mut lines = Vec::new();
     let last_clause = match &table.kind {
-        TableKind::Parquet {
+        TableKind::Files {
+            format,
             location,
             partition_columns,
         } => {
             lines.push(format!(
-                "CREATE TABLE {CATALOG_NAME}.{name} {columns}\nUSING parquet"
+                "CREATE TABLE {CATALOG_NAME}.{name} {columns}\nUSING {}",
+                format.name()
             ));
+            if !format.options().is_empty() {
+                lines.push(format!("OPTIONS {}", pairs(format.options())));
+            }
             if !partition_columns.is_empty() {
                 let names: Vec<_> = partition_columns.iter().map(|name| quote(name)).collect();
                 lines.push(format!("PARTITIONED BY ({})", names.join(", ")));
@@ -59,10 +66,7 @@ fn create_statement(table: &Table) -> String {
             .map(|comment| format!("COMMENT {}", literal(comment))),
     );
     if !table.properties.is_empty() {
-        let pairs: Vec<_> = describe::shown(&table.properties)
-            .map(|(key, value)| format!("{} = {}", literal(key), literal(value)))
-            .collect();
-        lines.push(format!("TBLPROPERTIES {}", indented_list(&pairs)));
+        lines.push(format!("TBLPROPERTIES {}", pairs(&table.properties)));
     }
     lines.push(last_clause);
     lines.join("\n") + "\n"
@@ -85,6 +89,13 @@ fn column_definition(table: &Table, column: &Column) -> String {
             .map(|comment| format!("COMMENT {}", literal(comment))),
     );
     words.join(" ")
+}
+
+fn pairs(properties: &BTreeMap<String, String>) -> String {
+    let pairs: Vec<_> = describe::shown(properties)
+        .map(|(key, value)| format!("{} = {}", literal(key), literal(value)))
+        .collect();
+    indented_list(&pairs)
 }
 
 fn indented_list(items: &[String]) -> String {

@@ -113,9 +113,9 @@ fn details(catalog: &Catalog, table: &Table) -> Vec<(&'static str, String)> {
         ("Created By", "slackwater".to_owned()),
     ];
     match &table.kind {
-        TableKind::Parquet { .. } => details.extend([
+        TableKind::Files { format, .. } => details.extend([
             ("Type", "EXTERNAL".to_owned()),
-            ("Provider", "parquet".to_owned()),
+            ("Provider", format.name().to_owned()),
         ]),
         TableKind::View(_) => details.push(("Type", "VIEW".to_owned())),
     }
@@ -127,7 +127,7 @@ fn details(catalog: &Catalog, table: &Table) -> Vec<(&'static str, String)> {
         details.push(("Table Properties", format!("[{}]", pairs.join(", "))));
     }
     match &table.kind {
-        TableKind::Parquet { location, .. } => {
+        TableKind::Files { location, .. } => {
             // A table whose files are gone can still be described, and has no size.
             details.extend(
                 catalog

@@ -43,7 +43,7 @@ impl Binder<'_> {
         ) {
             (Some(provider), _) => self.scan(&table.name.table, provider)?,
             (None, TableKind::View(view)) => self.view(&table, view)?,
-            (None, TableKind::Parquet { .. }) => self
+            (None, TableKind::Files { .. }) => self
                 .files(&table)
                 .and_then(|provider| self.scan(&table.name.table, provider))?,
         };

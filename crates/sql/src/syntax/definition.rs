@@ -7,11 +7,12 @@ use slackwater_catalog::{DropBehavior, IfExists, NewDatabase, NewTable};
 use super::command::DATABASE;
 use super::lexer::{self, Kind};
 use super::parser::Parser;
+use super::storage::Storage;
 use crate::error::{Result, fail};
 use crate::{Command, CreateView, SqlError};
 
 impl Parser<'_> {
-    fn properties(&mut self) -> Result<BTreeMap<String, String>> {
+    pub fn properties(&mut self) -> Result<BTreeMap<String, String>> {
         let property = |p: &mut Self| {
             let key = p.property_key()?;
             p.eat("=");
@@ -117,14 +118,13 @@ impl Parser<'_> {
 
     fn create_table(&mut self) -> Result<Command> {
         let (if_exists, name) = (self.if_not_exists(), self.object_name()?);
-        let (mut table, mut format, mut location) = (NewTable::default(), None, None);
+        let (mut table, mut storage, mut location) =
+            (NewTable::default(), Storage::default(), None);
         if self.at("(") {
             table.columns = self.tuple(Self::column)?;
         }
         loop {
-            if self.eat_any(&["USING", "STORED AS"]) {
-                format = Some(self.path()?.join(".").to_lowercase());
-            } else if self.eat("LOCATION") {
+            if self.eat("LOCATION") {
                 location = Some(self.string()?);
             } else if self.eat("COMMENT") {
                 table.comment = Some(self.string()?);
@@ -132,14 +132,7 @@ impl Parser<'_> {
                 table.properties = self.properties()?;
             } else if self.eat("PARTITIONED BY") {
                 self.tuple(|p| p.partition_column(&mut table))?;
-            } else if self.eat("OPTIONS") {
-                for (key, value) in self.properties()? {
-                    if !key.eq_ignore_ascii_case("path") {
-                        return Err(SqlError::unsupported(format!("The table option `{key}`")));
-                    }
-                    location = Some(value);
-                }
-            } else {
+            } else if !self.storage_clause(&mut storage)? {
                 break;
             }
         }
@@ -155,16 +148,10 @@ impl Parser<'_> {
                 column.name
             )));
         }
-        table.location = match (format.as_deref(), location) {
-            (Some("parquet"), Some(location)) => location,
-            (Some("parquet"), None) => {
-                return Err(SqlError::unsupported("CREATE TABLE without LOCATION"));
-            }
-            (Some(other), _) => {
-                return Err(SqlError::unsupported(format!("The table format {other}")));
-            }
-            (None, _) => return Err(SqlError::unsupported("CREATE TABLE without USING parquet")),
-        };
+        let location = location.or(storage.path.take());
+        table.format = storage.format(&table.properties)?;
+        table.location =
+            location.ok_or_else(|| SqlError::unsupported("CREATE TABLE without LOCATION"))?;
         Ok(Command::CreateTable {
             name,
             table,

@@ -14,6 +14,7 @@ mod literal;
 mod parser;
 mod query;
 mod relation;
+mod storage;
 
 use datafusion::arrow::datatypes::DataType;
 

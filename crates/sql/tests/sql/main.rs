@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod dialect;
+mod formats;
 mod limits;
 mod render;
 mod session;

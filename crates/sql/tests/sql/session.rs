@@ -51,7 +51,9 @@ impl Session {
         let folder = TempDir::new().unwrap();
         let locations = Locations::new(&folder.path().join("warehouse"), [], []);
         Self {
-            catalog: Catalog::open(&folder.path().join("catalog.db"), locations).unwrap(),
+            catalog: Catalog::open(&folder.path().join("catalog.db"), locations)
+                .unwrap()
+                .with_text_formats(&slackwater_sql::TextFiles),
             config: Config::from_pairs(settings.iter().copied()).unwrap(),
             strings: StringLayout::View,
             views: TemporaryViews::new(),
