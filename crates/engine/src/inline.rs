@@ -20,6 +20,7 @@ use slackwater_sql::can_balloon;
 
 use crate::blocks::bytes_of;
 use crate::guard::{Check, guarded};
+use crate::local_files::LocalFiles;
 use crate::plan::{Prepared, sorts_above_an_offset};
 use crate::result::{Spool, SpoolOptions};
 use crate::{QueryError, ResultSet};
@@ -43,9 +44,9 @@ impl Inline {
             .with_disk_manager_builder(
                 DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled),
             );
-        Ok(Self {
-            runtime: runtime.build_arc()?,
-        })
+        let runtime = runtime.build_arc()?;
+        LocalFiles::register_in(&runtime);
+        Ok(Self { runtime })
     }
 
     pub fn suits(prepared: &Prepared, config: &Config) -> Result<bool> {

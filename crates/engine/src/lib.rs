@@ -13,6 +13,7 @@ mod explain;
 mod guard;
 mod host;
 mod inline;
+mod local_files;
 mod plan;
 mod protocol;
 mod query;

@@ -17,9 +17,11 @@ use crate::guard::Guard;
 
 /// How long a task has to reach a guard.
 const PATIENCE: Duration = Duration::from_millis(1);
+/// With this, threads that plan queries and pass messages get a core as soon as they wake.
+const RUNNING_NICENESS: i32 = 5;
 /// Leaves a thread a fifteenth of a contested core. It needs some, since it may hold a lock, and
 /// since only a privileged process can raise a priority again.
-const NICENESS: i32 = 12;
+const PAUSED_NICENESS: i32 = RUNNING_NICENESS + 12;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Command {
@@ -53,7 +55,7 @@ impl Reins {
             .send_if_modified(|old| *old != Command::Stop && std::mem::replace(old, new) != new);
         let mut thread = self.thread.lock();
         if new != Command::Pause && thread.is_demoted {
-            thread.is_demoted = !thread.set_niceness(0);
+            thread.is_demoted = !thread.set_niceness(RUNNING_NICENESS);
         }
     }
 
@@ -62,7 +64,7 @@ impl Reins {
         tokio::time::sleep(PATIENCE).await;
         let mut thread = self.thread.lock();
         if self.command() == Command::Pause {
-            thread.is_demoted |= thread.set_niceness(NICENESS);
+            thread.is_demoted |= thread.set_niceness(PAUSED_NICENESS);
         }
     }
 
@@ -77,10 +79,18 @@ impl Reins {
     /// Runs `work` on the task's thread, and says whether that has lost its priority for good.
     pub fn computing<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
         thread_local!(static ID: Option<Pid> = thread_id());
-        self.thread.lock().id = ID.with(|id| *id);
+        let thread = Thread {
+            id: ID.with(|id| *id),
+            is_demoted: false,
+        };
+        thread.set_niceness(RUNNING_NICENESS);
+        *self.thread.lock() = thread;
         let outcome = work();
         let thread = std::mem::take(&mut *self.thread.lock());
-        (outcome, thread.is_demoted && !thread.set_niceness(0))
+        (
+            outcome,
+            thread.is_demoted && !thread.set_niceness(RUNNING_NICENESS),
+        )
     }
 }
 

@@ -15,6 +15,7 @@ use slackwater_scheduler::{QueryId, Retention, StageId};
 
 use super::inputs::Inputs;
 use super::pool::TaskPool;
+use crate::local_files::LocalFiles;
 use crate::plan::{self, BlockSource, Plan, sharing_its_table};
 use crate::protocol::StageDefinition;
 use crate::shuffle::{Fetcher, Unreadable};
@@ -38,6 +39,7 @@ impl Surroundings {
         let runtime = RuntimeEnvBuilder::new()
             .with_disk_manager_builder(disk)
             .build()?;
+        LocalFiles::register_in(&runtime);
         Ok(Arc::new(Self {
             fetcher,
             task_memory,
