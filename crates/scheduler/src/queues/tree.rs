@@ -33,6 +33,8 @@ pub(super) fn cluster_key(kind: Kind) -> &'static str {
 pub(super) struct Containers {
     pub minimum: Amount,
     maximum: [Option<Keyed<f64>>; 2],
+    /// Nobody has described a cluster, and more cores than a machine has only slow tasks down.
+    overcommits_cores: bool,
 }
 
 impl Containers {
@@ -51,6 +53,7 @@ impl Containers {
         Ok(Self {
             minimum: Amount([memory, cores]),
             maximum: [most_memory, most_cores],
+            overcommits_cores: !has_file && !config.is_set(&keys::NODE_CORES),
         })
     }
 
@@ -73,11 +76,15 @@ impl Containers {
                 values: format!("{}={}, {}={}", own.key, own.value, all.key, all.value),
             });
         }
+        let all = match kind {
+            CORES if self.overcommits_cores => f64::from(u32::MAX),
+            _ => cluster.0[kind],
+        };
         Ok((own.or_else(|| self.maximum[kind].clone()))
-            .filter(|given| given.value <= cluster.0[kind])
+            .filter(|given| given.value <= all)
             .unwrap_or_else(|| Keyed {
                 key: cluster_key(kind).to_owned(),
-                value: cluster.0[kind],
+                value: all,
             }))
     }
 }

@@ -6,7 +6,7 @@ use slackwater_hive::Client;
 
 use super::{ENDLESS, SHORT, log_of, occupy, shared};
 use crate::executors::rig::{executors, wait_for_line};
-use crate::harness::{Sql, assert_mentions, eventually, server_error};
+use crate::harness::{Sql, TestServer, assert_mentions, eventually, server_error};
 
 const FILE: &str = "capacity-scheduler.xml";
 
@@ -137,4 +137,13 @@ async fn without_a_file_any_name_means_the_one_queue() {
             "in queue root.default",
         ],
     );
+}
+
+#[tokio::test]
+async fn more_cores_than_the_machine_has_are_refused_only_under_queues() {
+    let huge = "?spark.executor.cores=4096";
+    let server = TestServer::start(&[]).await;
+    assert_eq!(server.connect_to(huge).await.run(SHORT).await, ["100"]);
+    let server = TestServer::start_with_files(&[(FILE, &queues(&[]))], &[]).await;
+    assert_mentions(server_error(Client::connect(&server.url(huge)).await), &["4096", "cpu-vcores"]);
 }
