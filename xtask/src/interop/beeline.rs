@@ -99,3 +99,22 @@ pub async fn check_error(tools: &Tools, url: &str) -> Result<()> {
     );
     Ok(())
 }
+
+/// Settings after `?` and `#` reach an engine that an earlier connection started.
+pub async fn check_engine_settings(tools: &Tools, url: &str) -> Result<()> {
+    let keys =
+        ["maxExecutors", "executorIdleTimeout"].map(|key| format!("spark.dynamicAllocation.{key}"));
+    let [most, timeout] = &keys;
+    let url = format!("{url}?kyuubi.engine.share.level.subdomain=tuned");
+    let show = keys.clone().map(|key| format!("SET {key}"));
+    let mut shown = Vec::new();
+    for url in [url.clone(), format!("{url};{most}=1#{timeout}=7s")] {
+        let rows = results(tools, &url, &show).await?.concat();
+        shown.extend(rows.into_iter().filter_map(|mut row| row.pop()?));
+    }
+    ensure!(
+        shown == ["<undefined>", "<undefined>", "1", "7s"],
+        "SET shows {shown:?}"
+    );
+    Ok(())
+}

@@ -98,6 +98,10 @@ async fn check_java(tools: &Tools, server: &Server, tally: &mut Tally) -> Result
         tally.record(format!("beeline: {name} commands"), outcome);
     }
     let (_, sasl) = &urls[0];
+    tally.record(
+        "beeline: engine settings",
+        beeline::check_engine_settings(tools, sasl).await,
+    );
     tally.record("beeline: error", beeline::check_error(tools, sasl).await);
     Ok(())
 }

@@ -248,7 +248,7 @@ impl Executor {
         if self
             .tasks
             .values()
-            .any(|task| task.reins.command() == Command::Go)
+            .any(|task| matches!(task.reins.command(), Command::Go | Command::ChangeThreads))
         {
             for task in self
                 .tasks

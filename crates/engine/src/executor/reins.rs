@@ -27,6 +27,8 @@ const PAUSED_NICENESS: i32 = RUNNING_NICENESS + 12;
 pub(super) enum Command {
     #[default]
     Go,
+    /// Go on, but from the next guard in a thread that has its priority.
+    ChangeThreads,
     Pause,
     Stop,
 }
@@ -50,13 +52,20 @@ impl Reins {
     }
 
     /// Nothing undoes a stop.
-    pub fn give(&self, new: Command) {
-        self.command
-            .send_if_modified(|old| *old != Command::Stop && std::mem::replace(old, new) != new);
+    pub fn give(&self, mut new: Command) {
         let mut thread = self.thread.lock();
         if new != Command::Pause && thread.is_demoted {
             thread.is_demoted = !thread.set_niceness(RUNNING_NICENESS);
         }
+        if new == Command::Go && thread.is_demoted {
+            new = Command::ChangeThreads;
+        }
+        self.replace(|old| old != Command::Stop, new);
+    }
+
+    fn replace(&self, replaceable: fn(Command) -> bool, new: Command) {
+        self.command
+            .send_if_modified(|old| replaceable(*old) && std::mem::replace(old, new) != new);
     }
 
     /// Follows a pause.
@@ -85,6 +94,7 @@ impl Reins {
         };
         thread.set_niceness(RUNNING_NICENESS);
         *self.thread.lock() = thread;
+        self.replace(|old| old == Command::ChangeThreads, Command::Go);
         let outcome = work();
         let thread = std::mem::take(&mut *self.thread.lock());
         (
@@ -98,12 +108,12 @@ impl Guard for Reins {
     fn inspect(&self, _: &RecordBatch) -> Result<()> {
         match self.command() {
             Command::Stop => exec_err!("the task was stopped"),
-            Command::Go | Command::Pause => Ok(()),
+            _ => Ok(()),
         }
     }
 
     fn holds_back(&self) -> bool {
-        self.command() == Command::Pause
+        matches!(self.command(), Command::Pause | Command::ChangeThreads)
     }
 }
 

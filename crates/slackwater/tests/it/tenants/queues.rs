@@ -145,5 +145,8 @@ async fn more_cores_than_the_machine_has_are_refused_only_under_queues() {
     let server = TestServer::start(&[]).await;
     assert_eq!(server.connect_to(huge).await.run(SHORT).await, ["100"]);
     let server = TestServer::start_with_files(&[(FILE, &queues(&[]))], &[]).await;
-    assert_mentions(server_error(Client::connect(&server.url(huge)).await), &["4096", "cpu-vcores"]);
+    assert_mentions(
+        server_error(Client::connect(&server.url(huge)).await),
+        &["4096", "cpu-vcores"],
+    );
 }
