@@ -1,32 +1,35 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use datafusion::catalog::TableProvider;
 use parking_lot::Mutex;
 
+use crate::commit::{Access, Commits};
 use crate::error::{CatalogError, Result};
+use crate::folders::Layout;
 use crate::formats::Readers;
 use crate::listing::{self, DataFile};
-use crate::model::{check_distinct, now};
 use crate::store::Store;
 use crate::{
-    Column, Database, DropBehavior, Format, IfExists, IfMissing, Locations, NewDatabase, NewTable,
-    NewView, ReadOptions, Table, TableKind, TableName, TextFormats, partition,
+    Database, DropBehavior, Format, IfExists, IfMissing, Locations, NewDatabase, ReadOptions,
+    Table, TableKind, TableName, TextFormats, partition,
 };
 
 /// The database that always exists.
 pub const DEFAULT_DATABASE: &str = "default";
 
-/// The databases, tables and views that all sessions share. Nothing here deletes a data file.
+/// The databases, tables and views that all sessions share.
 pub struct Catalog {
-    store: Mutex<Store>,
-    locations: Locations,
-    readers: Readers,
+    pub(crate) store: Mutex<Store>,
+    pub(crate) locations: Locations,
+    pub(crate) readers: Readers,
+    pub(crate) commits: Commits,
 }
 
 impl Catalog {
-    /// Opens or creates the catalog file. Its folder must exist.
+    /// Opens or creates the catalog file, and takes back any write that a crash left unfinished.
+    /// Its folder must exist, and no other process may have it open.
     pub fn open(file: &Path, locations: Locations) -> Result<Self> {
         let default = Database {
             name: DEFAULT_DATABASE.into(),
@@ -36,11 +39,14 @@ impl Catalog {
             properties: BTreeMap::new(),
         };
         let store = Mutex::new(Store::open(file, &default)?);
-        Ok(Self {
+        let catalog = Self {
             store,
             locations,
             readers: Readers::new(),
-        })
+            commits: Commits::default(),
+        };
+        catalog.recover()?;
+        Ok(catalog)
     }
 
     /// Without this, no table of CSV, JSON or other text can be made or read.
@@ -108,23 +114,51 @@ impl Catalog {
         Err(CatalogError::DatabaseExists(database.name))
     }
 
+    /// Changes a database's comment or properties.
+    pub fn alter_database(&self, name: &str, change: impl FnOnce(&mut Database)) -> Result<()> {
+        let store = self.store.lock();
+        let mut database = store.database(&name.to_lowercase())?;
+        change(&mut database);
+        store.update_database(&database)
+    }
+
+    /// A cascade drops the tables one by one, each as DROP TABLE would.
     pub fn drop_database(
         &self,
         name: &str,
         if_missing: IfMissing,
         behavior: DropBehavior,
     ) -> Result<()> {
-        let (name, store) = (name.to_lowercase(), self.store.lock());
+        let name = name.to_lowercase();
         if name == DEFAULT_DATABASE {
             return Err(CatalogError::ReservedDatabase(name));
         }
-        if if_missing == IfMissing::Fail {
-            store.database(&name)?;
+        let database = match self.database(&name) {
+            Err(CatalogError::DatabaseNotFound(_)) if if_missing == IfMissing::Ignore => {
+                return Ok(());
+            }
+            found => found?,
+        };
+        if behavior == DropBehavior::Cascade {
+            let mut tables = self.tables(&name)?;
+            // An external table may lie in a managed one's folder.
+            tables.sort_by_key(Table::is_managed);
+            tables.iter().try_for_each(|table| self.delete(table))?;
         }
-        if behavior == DropBehavior::Restrict && !store.tables(&name)?.is_empty() {
+        let store = self.store.lock();
+        if !store.tables(&name)?.is_empty() {
             return Err(CatalogError::DatabaseNotEmpty(name));
         }
-        store.delete_database(&name)
+        store.delete_database(&name)?;
+        drop(store);
+        // Its folder in the warehouse goes too, if nothing else is left in it or lives there.
+        if database.location.is_none()
+            && let Ok(folder) = self.owned_folder(&self.database_location(&database))
+            && (self.check_holds_no_other(&TableName::new(&name, ""), &folder)).is_ok()
+        {
+            let _ = std::fs::remove_dir(folder);
+        }
+        Ok(())
     }
 
     /// A database's tables and views, in name order.
@@ -141,131 +175,6 @@ impl Catalog {
             .ok_or_else(|| CatalogError::TableNotFound(name.clone()))
     }
 
-    pub fn create_table(
-        &self,
-        name: TableName,
-        new: NewTable,
-        owner: &str,
-        if_exists: IfExists,
-    ) -> Result<()> {
-        if if_exists == IfExists::Ignore && self.store.lock().table(&name)?.is_some() {
-            return Ok(());
-        }
-        let table = self.inspect(name, new)?;
-        self.insert(
-            Table {
-                owner: owner.into(),
-                ..table
-            },
-            if_exists,
-        )
-    }
-
-    /// The table that `new` describes, completed from its files but not stored.
-    pub fn inspect(&self, name: TableName, new: NewTable) -> Result<Table> {
-        let NewTable {
-            format,
-            mut columns,
-            partition_columns,
-            location,
-            comment,
-            properties,
-        } = new;
-        let location = self.locate(
-            &location,
-            &self.database_location(&self.database(&name.database)?),
-        )?;
-        let mut files = listing::list(&location, &self.locations)?;
-        let mut partitions = partition::discover(&files);
-        check_distinct(&columns)?;
-        if !partition_columns.is_empty() {
-            let declared = |name: String| {
-                let column = columns
-                    .iter()
-                    .chain(&partitions)
-                    .find(|column| column.is_named(&name));
-                column
-                    .cloned()
-                    .ok_or(CatalogError::UnknownPartitionColumn(name))
-            };
-            partitions = partition_columns
-                .into_iter()
-                .map(declared)
-                .collect::<Result<_>>()?;
-        }
-        for partition in &mut partitions {
-            if let Some(declared) = columns
-                .iter()
-                .find(|column| column.is_named(&partition.name))
-            {
-                partition.clone_from(declared);
-            }
-        }
-        partition::retain_members(&mut files, &partitions)?;
-        let is_stored = |column: &Column| !partitions.iter().any(|p| p.is_named(&column.name));
-        if !columns.iter().any(is_stored) {
-            columns = self.readers.infer(&format, &location, &files)?;
-        }
-        columns.retain(is_stored);
-        self.readers.check(&format, &columns)?;
-        let partition_columns = partitions
-            .iter()
-            .map(|column| column.name.clone())
-            .collect();
-        columns.extend(partitions);
-        check_distinct(&columns)?;
-        let kind = TableKind::Files {
-            format,
-            location,
-            partition_columns,
-        };
-        Ok(Table {
-            name,
-            columns,
-            kind,
-            comment,
-            owner: String::new(),
-            created: now(),
-            properties,
-        })
-    }
-
-    pub fn create_view(
-        &self,
-        name: TableName,
-        new: NewView,
-        owner: &str,
-        if_exists: IfExists,
-    ) -> Result<()> {
-        self.insert(new.into_table(name, owner)?, if_exists)
-    }
-
-    pub fn drop_table(&self, name: &TableName, if_missing: IfMissing) -> Result<()> {
-        self.remove(name, "TABLE", if_missing)
-    }
-
-    pub fn drop_view(&self, name: &TableName, if_missing: IfMissing) -> Result<()> {
-        self.remove(name, "VIEW", if_missing)
-    }
-
-    /// The partitions that hold files, as `dt=2024-01-01/hour=3`, in order.
-    pub fn partitions(&self, table: &Table) -> Result<Vec<String>> {
-        let folders = |file: &DataFile| {
-            file.partition
-                .iter()
-                .map(|segment| segment.folder.as_str())
-                .collect::<Vec<_>>()
-                .join("/")
-        };
-        let files = self.files(table)?;
-        let partitions: BTreeSet<_> = files
-            .iter()
-            .filter(|f| !f.partition.is_empty())
-            .map(folders)
-            .collect();
-        Ok(partitions.into_iter().collect())
-    }
-
     /// The size of the table's files.
     pub fn size_in_bytes(&self, table: &Table) -> Result<u64> {
         Ok(self.files(table)?.iter().map(|file| file.meta.size).sum())
@@ -278,48 +187,42 @@ impl Catalog {
             .provider(format, table, self.files(table)?, options)
     }
 
-    fn files(&self, table: &Table) -> Result<Vec<DataFile>> {
-        let (_, location) = storage(table)?;
-        let mut files = listing::list(location, &self.locations)?;
+    pub(crate) fn files(&self, table: &Table) -> Result<Vec<DataFile>> {
+        let mut files = self.list(storage(table)?.1)?;
+        // The folder may belong to a new table of the same name by now.
+        if table.is_managed() {
+            self.store.lock().unchanged(table)?;
+        }
         partition::retain_members(&mut files, table.split_columns().1)?;
+        if matches!(&table.kind, TableKind::Files { detached, .. } if !detached.is_empty()) {
+            files.retain(|file| {
+                let folders: Vec<_> = file.partition.iter().map(|s| s.folder.as_str()).collect();
+                !table.is_detached(&folders.join("/"))
+            });
+        }
         Ok(files)
     }
 
-    fn locate(&self, location: &str, base: &Path) -> Result<PathBuf> {
+    /// The files at a location, as they are between two commits.
+    pub(crate) fn list(&self, location: &Path) -> Result<Vec<DataFile>> {
+        let _lock = self.lock(Access::List, &[&self.locations.bounds().check(location)?])?;
+        listing::list(location, &self.locations)
+    }
+
+    pub(crate) fn layout<'a>(&'a self, table: &'a Table) -> Result<Layout<'a>> {
+        let bounds = self.locations.bounds();
+        Ok(Layout {
+            root: bounds.check(storage(table)?.1)?,
+            columns: table.split_columns().1,
+            bounds,
+        })
+    }
+
+    pub(crate) fn locate(&self, location: &str, base: &Path) -> Result<PathBuf> {
         let bounds = self.locations.bounds();
         let path = bounds.parse(location, base)?;
         bounds.check(&path)?;
         Ok(path)
-    }
-
-    fn insert(&self, table: Table, if_exists: IfExists) -> Result<()> {
-        check_name(&table.name.table)?;
-        let store = self.store.lock();
-        store.database(&table.name.database)?;
-        match (store.table(&table.name)?, if_exists) {
-            (None, _) => store.put_table(&table),
-            (Some(old), IfExists::Replace) if old.is_view() && table.is_view() => {
-                store.put_table(&table)
-            }
-            (Some(_), IfExists::Ignore) => Ok(()),
-            (Some(_), _) => Err(CatalogError::TableExists(table.name)),
-        }
-    }
-
-    fn remove(&self, name: &TableName, expected: &str, if_missing: IfMissing) -> Result<()> {
-        let store = self.store.lock();
-        match store
-            .table(name)?
-            .map(|table| if table.is_view() { "VIEW" } else { "TABLE" })
-        {
-            Some(found) if found == expected => store.delete_table(name),
-            Some(found) => Err(CatalogError::WrongKind {
-                name: name.clone(),
-                found,
-            }),
-            None if if_missing == IfMissing::Ignore => Ok(()),
-            None => Err(CatalogError::TableNotFound(name.clone())),
-        }
     }
 }
 
@@ -328,14 +231,11 @@ fn storage(table: &Table) -> Result<(&Format, &Path)> {
         TableKind::Files {
             format, location, ..
         } => Ok((format, location)),
-        TableKind::View(_) => Err(CatalogError::Unsupported(format!(
-            "Listing the files of the view {}",
-            table.name
-        ))),
+        TableKind::View(_) => Err(CatalogError::NotATable(table.name.clone())),
     }
 }
 
-fn check_name(name: &str) -> Result<()> {
+pub(crate) fn check_name(name: &str) -> Result<()> {
     if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         return Err(CatalogError::InvalidName(name.into()));
     }

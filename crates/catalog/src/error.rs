@@ -29,7 +29,7 @@ pub enum CatalogError {
     #[error("The partition column `{0}` is not among the table's columns.")]
     UnknownPartitionColumn(String),
     #[error(
-        "The location {0} is outside the folders that SQL may read. An administrator can allow \
+        "The location {0} is outside the folders that SQL may reach. An administrator can allow \
          it with --conf slackwater.storage.allowedLocations={0}"
     )]
     LocationNotAllowed(PathBuf),
@@ -40,6 +40,49 @@ pub enum CatalogError {
          than the user. An administrator can accept that with --conf kyuubi.engine.doAs.enabled=false"
     )]
     NotAsUser(PathBuf),
+    #[error(
+        "A new table cannot have the location {0}, because something is there already. Remove \
+         that, choose another name, or read it with CREATE TABLE ... LOCATION."
+    )]
+    LocationInUse(PathBuf),
+    #[error(
+        "The folder {0} overlaps that of the table {1}, whose files could be lost with it. Drop \
+         that table first."
+    )]
+    SharedLocation(PathBuf, TableName),
+    #[error("{0} is a view, and this statement needs a table.")]
+    NotATable(TableName),
+    #[error("The column `{0}` cannot be found.")]
+    NoColumn(String),
+    #[error("{0} has no property '{1}'. Add IF EXISTS to allow that.")]
+    NoProperty(TableName, String),
+    #[error("A table needs a column that is not a partition column.")]
+    OnlyPartitionColumns,
+    #[error("A partition column cannot have the type {0}.")]
+    PartitionType(String),
+    #[error("The partition {0} is not valid: {1}.")]
+    InvalidPartition(String, String),
+    #[error("The table {0} already has the partition {1}.")]
+    PartitionExists(TableName, String),
+    #[error("The table {0} has no partition {1}.")]
+    NoPartition(TableName, String),
+    #[error(
+        "Another statement changed {0} while this one ran, so this one changed nothing. Run it \
+         again."
+    )]
+    Conflict(TableName),
+    #[error(
+        "The file {0} no longer exists. Its table was overwritten or dropped while the query ran, \
+         or since it was cached. Run the query again, after REFRESH TABLE if need be."
+    )]
+    FileGone(PathBuf),
+    #[error("Cannot write {path}: {reason}")]
+    Unwritable { path: PathBuf, reason: String },
+    #[error(
+        "An earlier write to this location failed, and cannot be taken back until this is \
+         mended: {0}"
+    )]
+    Unfinished(Box<CatalogError>),
     #[error("Path does not exist: {0}.")]
     PathNotFound(PathBuf),
     #[error("Unable to infer a schema: {0} holds no data. List the columns instead.")]
@@ -85,6 +128,18 @@ impl CatalogError {
             Self::LocationNotAllowed(_) | Self::PrivateLocation(_) | Self::NotAsUser(_) => {
                 "LOCATION_NOT_ALLOWED"
             }
+            Self::LocationInUse(_) | Self::SharedLocation(..) => "LOCATION_ALREADY_EXISTS",
+            Self::NotATable(_) => "EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE",
+            Self::NoColumn(_) => "UNRESOLVED_COLUMN.WITHOUT_SUGGESTION",
+            Self::NoProperty(..) => "UNSET_NONEXISTENT_PROPERTIES",
+            Self::OnlyPartitionColumns => "ALL_PARTITION_COLUMNS_NOT_ALLOWED",
+            Self::PartitionType(_) => "INVALID_PARTITION_COLUMN_DATA_TYPE",
+            Self::InvalidPartition(..) => "INVALID_PARTITION_VALUE",
+            Self::PartitionExists(..) => "PARTITIONS_ALREADY_EXIST",
+            Self::NoPartition(..) => "PARTITIONS_NOT_FOUND",
+            Self::FileGone(_) => "FAILED_READ_FILE.FILE_NOT_EXIST",
+            Self::Conflict(_) => "CONCURRENT_WRITE",
+            Self::Unwritable { .. } | Self::Unfinished(_) => "FAILED_WRITE_FILE",
             Self::PathNotFound(_) => "PATH_NOT_FOUND",
             Self::NoFiles(_) => "UNABLE_TO_INFER_SCHEMA",
             Self::Unsupported(_) | Self::ReservedDatabase(_) => "UNSUPPORTED_FEATURE",
@@ -94,10 +149,18 @@ impl CatalogError {
         }
     }
 
-    pub(crate) fn unreadable(path: impl Into<PathBuf>, reason: impl ToString) -> Self {
-        Self::Unreadable {
+    pub(crate) fn unwritable(path: impl Into<PathBuf>, reason: impl ToString) -> Self {
+        Self::Unwritable {
             path: path.into(),
             reason: reason.to_string(),
+        }
+    }
+
+    pub(crate) fn unreadable(path: impl Into<PathBuf>, reason: impl ToString) -> Self {
+        let (path, reason) = (path.into(), reason.to_string());
+        match path.is_absolute() && path.try_exists().is_ok_and(|exists| !exists) {
+            true => Self::FileGone(path),
+            false => Self::Unreadable { path, reason },
         }
     }
 }

@@ -1,28 +1,38 @@
-//! Which tables exist, and where their files are.
+//! Which tables exist, where their files are, and how those change.
 //!
 //! Every call blocks on the local disk. Database and table names are case-insensitive and kept in
 //! lower case; column names keep their case.
 
+mod alter;
 mod catalog;
+mod commit;
 mod error;
+mod folders;
 mod footer;
 mod formats;
 mod listing;
 mod locations;
 mod model;
+mod ownership;
 mod partition;
+mod partitions;
 mod scan;
 mod schema_json;
 mod store;
+mod tables;
 pub mod types;
+mod write;
 
+pub use alter::Alteration;
 pub use catalog::{Catalog, DEFAULT_DATABASE};
 pub use error::CatalogError;
 pub use footer::Cuts;
 pub use formats::{FileWriter, Format, Provider, TextFormats, WriteOptions};
 pub use locations::Locations;
 pub use model::{
-    Column, Database, DropBehavior, IfExists, IfMissing, NewDatabase, NewTable, NewView, Table,
-    TableKind, TableName, View,
+    Column, Counted, Database, DropBehavior, IfExists, IfMissing, Length, NewDatabase, NewTable,
+    NewView, Ownership, Table, TableKind, TableName, View,
 };
+pub use partition::{PartitionSpec, partition_name};
 pub use scan::{ReadOptions, StringLayout};
+pub use write::{NewFile, PendingWrite, WriteMode};

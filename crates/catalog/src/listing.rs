@@ -33,7 +33,7 @@ pub fn list(location: &Path, locations: &Locations) -> Result<Vec<DataFile>> {
         Err(error) if error.kind() != ErrorKind::NotFound => {
             return Err(CatalogError::unreadable(location, error));
         }
-        Err(_) if location.to_string_lossy().contains(['*', '?', '[', '{']) => {
+        Err(_) if is_glob(location) => {
             return Err(CatalogError::Unsupported("A glob in a location".into()));
         }
         Err(_) => return Err(CatalogError::PathNotFound(location.into())),
@@ -133,7 +133,11 @@ impl Walk<'_> {
     }
 }
 
-fn is_hidden(name: &str) -> bool {
+pub fn is_glob(location: &Path) -> bool {
+    location.to_string_lossy().contains(['*', '?', '[', '{'])
+}
+
+pub fn is_hidden(name: &str) -> bool {
     name.starts_with('.')
         || (name.starts_with('_') && !name.contains('='))
         || name.ends_with("._COPYING_")
@@ -160,7 +164,11 @@ fn foreign_format(name: &str, path: &Path) -> Option<&'static str> {
         ".hoodie" | ".hoodie_partition_metadata" => Some("Hudi"),
         "_spark_metadata" => Some("Structured Streaming"),
         "metadata" if holds_iceberg_metadata() => Some("Iceberg"),
-        _ if name == "_orc_acid_version" || (is_acid_folder && path.is_dir()) => Some("Hive ACID"),
+        _ if name == "_orc_acid_version"
+            || (is_acid_folder && !name.contains('=') && path.is_dir()) =>
+        {
+            Some("Hive ACID")
+        }
         _ => None,
     }
 }

@@ -97,6 +97,19 @@ impl Bounds<'_> {
         }
     }
 
+    /// As [`Self::check_real`], for a folder that may be deleted with all that it holds.
+    pub(crate) fn check_removable(&self, real: &Path) -> Result<()> {
+        self.check_real(real, real)?;
+        let Locations {
+            warehouse, allowed, ..
+        } = self.locations;
+        let mut roots = allowed.iter().chain([warehouse]).chain(&self.private);
+        if roots.any(|root| root.starts_with(real)) {
+            return Err(CatalogError::LocationInUse(real.into()));
+        }
+        Ok(())
+    }
+
     /// Refuses a secret file under another name, as a hard link or a second mount gives it.
     pub(crate) fn check_file(&self, metadata: &Metadata, shown: &Path) -> Result<()> {
         if self.private_files.contains(&identity(metadata)) {

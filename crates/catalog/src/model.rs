@@ -1,8 +1,8 @@
 //! What the catalog holds. The serialised field names are part of the file format.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use datafusion::arrow::datatypes::DataType;
 use serde::{Deserialize, Serialize};
@@ -74,6 +74,24 @@ pub struct Column {
     pub comment: Option<String>,
 }
 
+/// How many characters a string column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    /// CHAR, padded with spaces.
+    Exactly(u32),
+    /// VARCHAR
+    AtMost(u32),
+}
+
+impl fmt::Display for Length {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exactly(width) => write!(f, "char({width})"),
+            Self::AtMost(most) => write!(f, "varchar({most})"),
+        }
+    }
+}
+
 impl Column {
     pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
         Self {
@@ -89,6 +107,15 @@ impl Column {
         self.declared_type
             .clone()
             .unwrap_or_else(|| types::name(&self.data_type))
+    }
+
+    pub fn length(&self) -> Option<Length> {
+        let declared = self.declared_type.as_deref()?.strip_suffix(')')?;
+        match declared.split_once('(')? {
+            ("varchar", most) => most.parse().ok().map(Length::AtMost),
+            ("char" | "character", width) => width.parse().ok().map(Length::Exactly),
+            _ => None,
+        }
     }
 
     pub fn is_named(&self, name: &str) -> bool {
@@ -114,15 +141,38 @@ pub struct Table {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum TableKind {
-    /// An external table: its files are never changed or deleted.
     #[serde(alias = "parquet")]
     Files {
         #[serde(default)]
         format: Format,
         location: PathBuf,
         partition_columns: Vec<String>,
+        #[serde(default)]
+        ownership: Ownership,
+        /// The partitions that were dropped from an external table, whose folders stay.
+        #[serde(default)]
+        detached: BTreeSet<String>,
+        #[serde(default)]
+        counted: Option<Counted>,
     },
     View(View),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ownership {
+    /// Its files outlive it.
+    #[default]
+    External,
+    /// Its folder is made, moved and deleted with it.
+    Managed,
+}
+
+/// What ANALYZE TABLE found. The rows hold for as long as the bytes do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counted {
+    pub bytes: u64,
+    pub rows: u64,
 }
 
 /// A view's query, with what it needs to keep its meaning in any session.
@@ -140,6 +190,39 @@ pub struct View {
 impl Table {
     pub fn is_view(&self) -> bool {
         matches!(self.kind, TableKind::View(_))
+    }
+
+    pub fn is_managed(&self) -> bool {
+        matches!(self.kind, TableKind::Files { ownership, .. } if ownership == Ownership::Managed)
+    }
+
+    /// A view has none.
+    pub fn location(&self) -> Option<&Path> {
+        match &self.kind {
+            TableKind::Files { location, .. } => Some(location),
+            TableKind::View(_) => None,
+        }
+    }
+
+    /// A view has none.
+    pub fn format(&self) -> Option<&Format> {
+        match &self.kind {
+            TableKind::Files { format, .. } => Some(format),
+            TableKind::View(_) => None,
+        }
+    }
+
+    pub(crate) fn is_detached(&self, partition: &str) -> bool {
+        matches!(&self.kind, TableKind::Files { detached, .. } if detached.contains(partition))
+    }
+
+    /// Whether files that are right for one are right for the other, and lie in the same place.
+    pub(crate) fn is_stored_like(&self, other: &Self) -> bool {
+        let shape = |c: &Column| (c.name.clone(), c.data_type.clone(), c.declared_type.clone());
+        (self.location(), self.format(), self.is_managed())
+            == (other.location(), other.format(), other.is_managed())
+            && self.split_columns().1.len() == other.split_columns().1.len()
+            && (self.columns.iter().map(shape)).eq(other.columns.iter().map(shape))
     }
 
     /// The data columns, then the partition columns.
@@ -172,8 +255,9 @@ pub struct NewTable {
     pub columns: Vec<Column>,
     /// Empty to take the partition columns from the folders.
     pub partition_columns: Vec<String>,
-    /// A path or a `file:` URI. A relative path starts at the database's folder.
-    pub location: String,
+    /// A path or a `file:` URI. A relative path starts at the database's folder. Without one, the
+    /// table is managed.
+    pub location: Option<String>,
     pub comment: Option<String>,
     pub properties: BTreeMap<String, String>,
 }

@@ -1,5 +1,7 @@
 //! Hive-style `column=value` folders.
 
+use std::collections::BTreeMap;
+use std::fmt::Write;
 use std::sync::Arc;
 
 use chrono::{NaiveDate, NaiveDateTime};
@@ -7,10 +9,11 @@ use datafusion::arrow::array::{ArrayRef, StringArray};
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use datafusion::arrow::error::ArrowError;
+use datafusion::common::ScalarValue;
 use percent_encoding::percent_decode_str;
 
 use crate::error::{CatalogError, Result};
-use crate::listing::DataFile;
+use crate::listing::{DataFile, is_hidden};
 use crate::{Column, types};
 
 const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -36,6 +39,49 @@ impl Segment {
             folder: folder.to_owned(),
         })
     }
+}
+
+/// The values that a PARTITION clause fixes, by the level of their columns, as a cast to STRING
+/// spells them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PartitionSpec(pub BTreeMap<usize, Option<String>>);
+
+impl PartitionSpec {
+    /// The one partition's name, if every column has a value.
+    pub fn name(&self, columns: &[Column]) -> Option<String> {
+        (!columns.is_empty() && self.0.len() == columns.len()).then(|| self.show(columns))
+    }
+
+    pub fn show(&self, columns: &[Column]) -> String {
+        let values = self.0.iter();
+        partition_name(values.map(|(level, value)| (&*columns[*level].name, value.as_deref())))
+    }
+}
+
+/// The folders for these columns and values, as Spark names them: `dt=2024-01-01/city=a%2Fb`.
+pub fn partition_name<'a>(levels: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> String {
+    let folder = |(column, value): (&str, Option<&str>)| {
+        let value = value.filter(|value| !value.is_empty());
+        let folder = format!("{}={}", escape(column), escape(value.unwrap_or(NULL_VALUE)));
+        // No reader would look into a folder whose name starts with a dot.
+        match is_hidden(&folder) {
+            true => folder.replace('.', "%2E"),
+            false => folder,
+        }
+    };
+    levels.map(folder).collect::<Vec<_>>().join("/")
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_ascii_control() || "\"#%'*/:=?[\\]^{".contains(c) {
+            let _ = write!(escaped, "%{:02X}", c as u8);
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }
 
 /// The partition columns that the folders show, typed as Spark types them.
@@ -90,14 +136,23 @@ pub fn values(
     to: &DataType,
     zone: &str,
 ) -> Result<ArrayRef, ArrowError> {
+    let texts = files.iter().map(|f| f.partition[level].value.as_deref());
+    parse(texts.collect(), to, zone)
+}
+
+pub fn value(
+    text: Option<&str>,
+    to: &DataType,
+    zone: &str,
+) -> datafusion::error::Result<ScalarValue> {
+    ScalarValue::try_from_array(&parse(vec![text].into(), to, zone)?, 0)
+}
+
+fn parse(texts: StringArray, to: &DataType, zone: &str) -> Result<ArrayRef, ArrowError> {
     let strict = CastOptions {
         safe: false,
         ..CastOptions::default()
     };
-    let texts: StringArray = files
-        .iter()
-        .map(|file| file.partition[level].value.as_deref())
-        .collect();
     let mut values: ArrayRef = Arc::new(texts);
     if *to == types::timestamp() {
         let local = DataType::Timestamp(TimeUnit::Microsecond, Some(zone.into()));

@@ -1,16 +1,17 @@
-//! The SQLite file: one JSON document for each database, table and view.
+//! The SQLite file: one JSON document for each database, table, view and unfinished transaction.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Params, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
+use crate::commit::Record;
 use crate::error::{CatalogError, Result};
 use crate::{Database, Table, TableName};
 
 /// Kept in `PRAGMA user_version`. Raise it when older releases could misread what we store.
-/// Format 2 reads the entries of format 1 as they are.
-const FORMAT: u32 = 2;
+/// Later formats read the entries of earlier ones as they are.
+const FORMAT: u32 = 3;
 
 const SCHEMA: &str = "
     CREATE TABLE databases (name TEXT PRIMARY KEY, definition TEXT NOT NULL) STRICT;
@@ -21,6 +22,10 @@ const SCHEMA: &str = "
         PRIMARY KEY (database, name)
     ) STRICT;";
 
+/// Since format 3.
+const JOURNAL: &str =
+    "CREATE TABLE journal (scratch TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT";
+
 pub struct Store(Connection);
 
 impl Store {
@@ -28,6 +33,8 @@ impl Store {
     pub fn open(path: &Path, first: &Database) -> Result<Self> {
         let mut connection = Connection::open(path)?;
         connection.pragma_update(None, "foreign_keys", true)?;
+        // A commit must outlast a power failure, since old files are deleted right after it.
+        connection.pragma_update(None, "synchronous", "EXTRA")?;
         let setup = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let found = setup.pragma_query_value(None, "user_version", |row| row.get(0))?;
         if found > FORMAT {
@@ -42,10 +49,18 @@ impl Store {
             insert_database(&setup, first)?;
         }
         if found < FORMAT {
+            setup.execute_batch(JOURNAL)?;
             setup.pragma_update(None, "user_version", FORMAT)?;
         }
         setup.commit()?;
         Ok(Self(connection))
+    }
+
+    /// Keeps all of `change` or none.
+    pub fn atomically(&self, change: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        let transaction = self.0.unchecked_transaction()?;
+        change(self)?;
+        Ok(transaction.commit()?)
     }
 
     pub fn databases(&self) -> Result<Vec<Database>> {
@@ -62,6 +77,12 @@ impl Store {
     /// Whether the name was free.
     pub fn insert_database(&self, database: &Database) -> Result<bool> {
         insert_database(&self.0, database)
+    }
+
+    pub fn update_database(&self, database: &Database) -> Result<()> {
+        let row = [&serde_json::to_string(database)?, &database.name];
+        (self.0).execute("UPDATE databases SET definition = ? WHERE name = ?", row)?;
+        Ok(())
     }
 
     pub fn delete_database(&self, name: &str) -> Result<()> {
@@ -82,6 +103,31 @@ impl Store {
         Ok(self.select(query, [&name.database, &name.table])?.pop())
     }
 
+    /// The present definition of a table that was looked up earlier, if it is still that table.
+    pub fn unchanged(&self, table: &Table) -> Result<Table> {
+        match self.table(&table.name)? {
+            Some(current) if current.is_stored_like(table) => Ok(current),
+            Some(_) => Err(CatalogError::Conflict(table.name.clone())),
+            None => Err(CatalogError::TableNotFound(table.name.clone())),
+        }
+    }
+
+    /// Fails unless a table could be given this name.
+    pub fn check_free(&self, name: &TableName) -> Result<()> {
+        self.database(&name.database)?;
+        match self.table(name)? {
+            Some(_) => Err(CatalogError::TableExists(name.clone())),
+            None => Ok(()),
+        }
+    }
+
+    /// Of the tables in all databases.
+    pub fn locations(&self) -> Result<Vec<(TableName, PathBuf)>> {
+        let query = "SELECT json_extract(definition, '$.name', '$.kind.location') FROM tables \
+                     WHERE definition ->> '$.kind.location' IS NOT NULL";
+        self.select(query, [])
+    }
+
     pub fn put_table(&self, table: &Table) -> Result<()> {
         let row = [
             &table.name.database,
@@ -96,6 +142,25 @@ impl Store {
     pub fn delete_table(&self, name: &TableName) -> Result<()> {
         let statement = "DELETE FROM tables WHERE database = ? AND name = ?";
         self.0.execute(statement, [&name.database, &name.table])?;
+        Ok(())
+    }
+
+    pub fn journal(&self) -> Result<Vec<Record>> {
+        self.select("SELECT record FROM journal", [])
+    }
+
+    pub fn put_record(&self, record: &Record) -> Result<()> {
+        let row = (
+            record.scratch.to_string_lossy(),
+            serde_json::to_string(record)?,
+        );
+        (self.0).execute("INSERT OR REPLACE INTO journal VALUES (?, ?)", row)?;
+        Ok(())
+    }
+
+    pub fn delete_record(&self, record: &Record) -> Result<()> {
+        let key = [record.scratch.to_string_lossy()];
+        (self.0).execute("DELETE FROM journal WHERE scratch = ?", key)?;
         Ok(())
     }
 

@@ -253,6 +253,15 @@ pub(crate) static INERT: &[(&[&str], Inert)] = &[
         Because("only sessions are limited; see kyuubi.server.limit.connections.per.user"),
     ),
     (
+        &[
+            "hive.exec.dynamic.partition*",
+            "hive.exec.max.dynamic.partitions*",
+        ],
+        Because(
+            "dynamic partitions are always allowed, in any number; spark.sql.sources.partitionOverwriteMode says which ones an overwrite replaces",
+        ),
+    ),
+    (
         &["spark.sql.variable.substitute"],
         Because("variables are always substituted; to keep ${ in a string, write it as '$' || '{'"),
     ),

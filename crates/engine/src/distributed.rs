@@ -47,7 +47,11 @@ impl Distributed {
             }
             this.options
                 .get_or_init(|| Arc::new(changed_options(planner.state().config_options())));
-            match planner.run(prepared.plan.clone(), retention).await {
+            let output = match &prepared.sink {
+                Some(sink) => planner.write(prepared.plan.clone(), sink).await,
+                None => planner.run(prepared.plan.clone(), retention).await,
+            };
+            match output {
                 Ok(output) => return Ok((this, output)),
                 // Each hash table fitted by itself, but not beside all else in its stage.
                 Err(error) if error.is_out_of_memory() && planner.chose_hash_join() => {

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use slackwater_catalog::NewFile;
 use slackwater_cluster::{Machine, Sizing};
 use slackwater_config::{Config, ConfigError, Pool, keys};
 use slackwater_scheduler::{EngineId, Pools, Resources, Retention, Settings, Tenant};
@@ -11,7 +12,7 @@ use crate::host::capacity;
 use crate::inline::Inline;
 use crate::plan::{Limits, Prepared};
 use crate::result::SpoolOptions;
-use crate::{CachedTable, Host, Query, QueryError, ResultSet, explain};
+use crate::{CachedTable, FileSink, Host, Query, QueryError, ResultSet, explain, write};
 
 /// The share of a task's memory that operators may reserve. The rest is for what they do not count:
 /// batches in flight, pages being decoded, and a shuffle being encoded.
@@ -136,6 +137,16 @@ impl Engine {
 
     /// Runs a query in the server if it is tiny, and else on executors. Dropping the future cancels it.
     pub async fn run(&self, query: Query) -> Result<ResultSet, QueryError> {
+        self.execute(query, None).await
+    }
+
+    /// As [`Self::run`], but the rows go to files. Gives those that hold each row once. The sink's
+    /// folder may have others too, from attempts that failed or came second.
+    pub async fn write(&self, query: Query, sink: FileSink) -> Result<Vec<NewFile>, QueryError> {
+        write::reported(&self.execute(query, Some(sink)).await?).await
+    }
+
+    async fn execute(&self, query: Query, sink: Option<FileSink>) -> Result<ResultSet, QueryError> {
         let Query {
             state,
             plan,
@@ -144,9 +155,11 @@ impl Engine {
         let (config, watcher) = (&submission.config, &submission.watcher);
         let spool = SpoolOptions {
             folder: self.host.work_dir.clone(),
-            max_bytes: Some(config.get(&keys::MAX_RESULT_SIZE)).filter(|most| *most > 0),
+            max_bytes: Some(config.get(&keys::MAX_RESULT_SIZE))
+                .filter(|most| *most > 0 && sink.is_none()),
         };
-        let prepared = Prepared::new(state, plan, watcher).await?;
+        let mut prepared = Prepared::new(state, plan, watcher).await?;
+        prepared.sink = sink.map(Arc::new);
         if Inline::suits(&prepared, config)? {
             match self.host.inline.run(&prepared, &spool).await? {
                 Some(result) => return Ok(result),

@@ -20,6 +20,7 @@ mod query;
 mod result;
 mod shuffle;
 mod status;
+mod write;
 
 pub use cache::CachedTable;
 pub use engine::{Engine, EngineOptions};
@@ -29,3 +30,4 @@ pub use query::{Progress, Query, QueryError, StageProgress, Submission, Watcher}
 pub use result::ResultSet;
 pub use shuffle::ShuffleService;
 pub use status::EngineStatus;
+pub use write::FileSink;

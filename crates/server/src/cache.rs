@@ -1,6 +1,8 @@
 //! Which tables and views are cached. The rows themselves are on executors.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use slackwater_catalog::{Table, TableName};
@@ -34,6 +36,8 @@ impl CacheEntry {
 #[derive(Default)]
 pub(crate) struct Cache {
     entries: Mutex<Vec<CacheEntry>>,
+    /// How often entries have been checked for having gone stale.
+    sweeps: AtomicU64,
 }
 
 impl Cache {
@@ -53,13 +57,34 @@ impl Cache {
             .map(|entry| Arc::clone(&entry.rows))
     }
 
-    pub(crate) fn insert(&self, entry: CacheEntry) {
+    /// To be read before an entry is planned, and given to [`Self::insert`].
+    pub(crate) fn version(&self) -> u64 {
+        self.sweeps.load(Ordering::SeqCst)
+    }
+
+    /// Refuses an entry that may have missed a change since `version`.
+    pub(crate) fn insert(&self, entry: CacheEntry, version: u64) -> bool {
         let mut entries = self.entries.lock();
+        if self.version() != version {
+            return false;
+        }
         entries.retain(|old| {
             (&old.table.name, old.engine, old.owner)
                 != (&entry.table.name, entry.engine, entry.owner)
         });
         entries.push(entry);
+        true
+    }
+
+    /// Follows a change to tables. `is_stale` is asked once about each source, outside the lock.
+    pub(crate) fn sweep(&self, is_stale: impl Fn(&TableName) -> bool) {
+        self.sweeps.fetch_add(1, Ordering::SeqCst);
+        let mut sources = BTreeSet::new();
+        for entry in self.entries.lock().iter() {
+            sources.extend(entry.sources.iter().cloned());
+        }
+        sources.retain(is_stale);
+        self.remove(|entry| entry.sources.iter().any(|source| sources.contains(source)));
     }
 
     pub(crate) fn holds_any(&self, chosen: impl Fn(&CacheEntry) -> bool) -> bool {

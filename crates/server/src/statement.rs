@@ -8,9 +8,9 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{Field, Schema};
 use slackwater_catalog::{Catalog, StringLayout, Table};
 use slackwater_config::{Config, Origin, keys, redact};
-use slackwater_engine::{CachedTable, Engine, Query, Submission};
+use slackwater_engine::{CachedTable, Engine, Query, Submission, Watcher};
 use slackwater_hive::Result;
-use slackwater_sql::{PlannedQuery, Planner, Statement};
+use slackwater_sql::{PlannedQuery, Planner, SqlError, Statement};
 
 use crate::backend::Backend;
 use crate::cache::Cache;
@@ -104,13 +104,19 @@ impl Context {
 
     /// Plans a query to read cached rows where there are any.
     pub(crate) fn plan(&self, query: &slackwater_sql::Query) -> Result<PlannedQuery> {
+        self.with_cache(|planner| planner.plan(query))
+    }
+
+    pub(crate) fn with_cache(
+        &self,
+        plan: impl FnOnce(Planner) -> Result<PlannedQuery, SqlError>,
+    ) -> Result<PlannedQuery> {
         let cached = |table: &Table| self.cached(table).map(|rows| rows as _);
-        Planner {
+        let planner = Planner {
             substitute: Some(&cached),
             ..self.planner()
-        }
-        .plan(query)
-        .map_err(error::from_sql)
+        };
+        plan(planner).map_err(error::from_sql)
     }
 
     /// A planner that knows nothing of the cache.
@@ -148,6 +154,15 @@ impl Context {
                 watcher: self.operation.clone(),
             },
         })
+    }
+
+    /// Fails if the statement has been cancelled. Otherwise it no longer can be.
+    pub(crate) fn begin_commit(&self) -> Result<()> {
+        self.operation.begin_commit()
+    }
+
+    pub(crate) fn log(&self, line: String) {
+        self.operation.log(line);
     }
 
     pub(crate) fn notify(&self, notice: impl Display) {

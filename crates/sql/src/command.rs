@@ -6,6 +6,7 @@ use std::sync::Arc;
 use slackwater_catalog::{DropBehavior, IfExists, IfMissing, NewDatabase, NewTable, TableName};
 
 use crate::syntax::ast;
+use crate::{AlterAction, Analysis, DatabaseChange, Insert, PartitionClause, TableCopy};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Statement {
@@ -59,6 +60,47 @@ pub enum Command {
         name: ObjectName,
         table: NewTable,
         if_exists: IfExists,
+    },
+    /// The table has no columns: they are the query's.
+    CreateTableAs {
+        name: ObjectName,
+        table: NewTable,
+        if_exists: IfExists,
+        query: Query,
+    },
+    CreateTableLike {
+        name: ObjectName,
+        source: ObjectName,
+        copy: TableCopy,
+        if_exists: IfExists,
+    },
+    Insert(Insert),
+    AlterDatabase {
+        name: String,
+        change: DatabaseChange,
+    },
+    Alter {
+        name: ObjectName,
+        is_view: bool,
+        action: AlterAction,
+    },
+    Truncate {
+        name: ObjectName,
+        partition: PartitionClause,
+    },
+    /// MSCK REPAIR TABLE, which `adds` partitions unless it is told only to drop them.
+    Repair {
+        name: ObjectName,
+        adds: bool,
+    },
+    Analyze {
+        name: ObjectName,
+        partition: PartitionClause,
+        analysis: Analysis,
+    },
+    AnalyzeTables {
+        database: Option<String>,
+        scans: bool,
     },
     DropTable {
         name: ObjectName,
@@ -115,6 +157,7 @@ pub enum Command {
     },
     ShowPartitions {
         table: ObjectName,
+        partition: PartitionClause,
     },
     ShowCreateTable {
         table: ObjectName,
@@ -134,6 +177,12 @@ pub enum Command {
     },
     DescribeTable {
         name: ObjectName,
+        extended: bool,
+        partition: PartitionClause,
+    },
+    DescribeColumn {
+        table: ObjectName,
+        column: String,
         extended: bool,
     },
     DescribeQuery(Query),

@@ -131,6 +131,19 @@ const STATES: &[(&str, &[&str])] = &[
     ("54001", &["STATEMENT_TOO_COMPLEX"]),
     ("KD001", &["FAILED_READ_FILE"]),
     ("P0001", &["USER_RAISED_EXCEPTION"]),
+    ("KD000", &["INCOMPATIBLE_DATA_FOR_TABLE"]),
+    ("21S01", &["INSERT_COLUMN_ARITY_MISMATCH"]),
+    ("22003", &["CAST_OVERFLOW_IN_TABLE_INSERT"]),
+    ("40001", &["CONCURRENT_WRITE"]),
+    ("42710", &["LOCATION_ALREADY_EXISTS"]),
+    ("42809", &["EXPECT_TABLE_NOT_VIEW", "EXPECT_VIEW_NOT_TABLE"]),
+    ("42601", &["INVALID_PARTITION_OPERATION"]),
+    (
+        "428FT",
+        &["PARTITIONS_ALREADY_EXIST", "PARTITIONS_NOT_FOUND"],
+    ),
+    ("54006", &["EXCEED_LIMIT_LENGTH"]),
+    ("58030", &["FAILED_WRITE_FILE", "TASK_WRITE_FAILED"]),
     ("XX000", &["INTERNAL_ERROR"]),
 ];
 
@@ -161,6 +174,15 @@ impl SqlError {
 
     pub fn sql_state(&self) -> &'static str {
         known_state(&self.class).unwrap_or("42000")
+    }
+
+    /// The error for a file that was listed and then deleted, if `failure` tells of one.
+    pub fn of_missing_file(failure: &str) -> Option<Self> {
+        let (path, _) = failure
+            .split_once("Object at location ")?
+            .1
+            .split_once(" not found")?;
+        Some(CatalogError::FileGone(path.into()).into())
     }
 
     /// Names the setting under which this failure would have given a value.
@@ -208,6 +230,9 @@ impl From<&DataFusionError> for SqlError {
         }
         let root = error.find_root();
         let message = root.message().into_owned();
+        if let Some(gone) = Self::of_missing_file(&message) {
+            return gone;
+        }
         if message.starts_with("Physical plan does not support logical expression") {
             return Self::unsupported(
                 "A subquery that is correlated in this way, or stands in this place,",

@@ -5,6 +5,7 @@
 
 mod bind;
 mod command;
+mod definitions;
 mod error;
 mod files;
 mod functions;
@@ -17,8 +18,13 @@ mod syntax;
 mod uniqueness;
 mod variables;
 
+pub use bind::Target;
 pub use bind::function_names;
 pub use command::{Command, CreateView, ExplainMode, NamePattern, ObjectName, Query, Statement};
+pub use definitions::{
+    AlterAction, Analysis, DatabaseChange, Insert, InsertColumns, InsertKind, PartitionClause,
+    TableCopy,
+};
 pub use error::SqlError;
 pub use files::TextFiles;
 pub use functions::can_balloon;

@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::FieldRef;
 use datafusion::catalog::TableProvider;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
-use slackwater_catalog::{Catalog, Column, NewView, StringLayout, Table, TableName, View, types};
+use slackwater_catalog::{
+    Catalog, Column, Length, NewView, PartitionSpec, StringLayout, Table, TableName, View, types,
+};
 use slackwater_config::{Config, keys};
 
-use crate::bind::{Bound, bind};
+use crate::bind::{Bound, Target, bind, bind_partition};
 use crate::error::{Result, fail};
-use crate::syntax::ast;
-use crate::{CreateView, ObjectName, Query, session_state};
+use crate::syntax::{ast, parse_query};
+use crate::{CreateView, ObjectName, PartitionClause, Query, session_state};
 
 /// A session's temporary views by lower-case name. Their database's name is empty.
 pub type TemporaryViews = BTreeMap<String, Table>;
@@ -37,6 +40,8 @@ pub struct PlannedQuery {
     pub plan: LogicalPlan,
     /// Spark's name for each column. Names may repeat.
     pub names: Vec<String>,
+    /// For each column that is CHAR or VARCHAR.
+    pub lengths: Vec<Option<Length>>,
     /// Every table and view that the query reads, directly or through views.
     pub relations: Vec<TableName>,
     /// It asks for the current user or database, so another session would get other rows.
@@ -47,15 +52,19 @@ pub struct PlannedQuery {
 impl PlannedQuery {
     /// The result's columns, with Spark's names and canonical types.
     pub fn columns(&self) -> Vec<Column> {
-        let column = |(name, data_type): (&String, &_)| {
-            Column::new(
-                name,
-                types::canonical(data_type).unwrap_or_else(|| data_type.clone()),
-            )
+        let column = |((name, length), field): ((&String, &Option<Length>), &FieldRef)| {
+            let data_type = field.data_type();
+            Column {
+                declared_type: length.map(|length| length.to_string()),
+                ..Column::new(
+                    name,
+                    types::canonical(data_type).unwrap_or_else(|| data_type.clone()),
+                )
+            }
         };
-        self.names
-            .iter()
-            .zip(self.plan.schema().fields().iter().map(|f| f.data_type()))
+        let columns = self.names.iter().zip(&self.lengths);
+        columns
+            .zip(self.plan.schema().fields())
             .map(column)
             .collect()
     }
@@ -63,13 +72,43 @@ impl PlannedQuery {
 
 impl Planner<'_> {
     pub fn plan(&self, query: &Query) -> Result<PlannedQuery> {
-        self.plan_tree(&query.tree)
+        self.plan_tree(&query.tree, None)
+    }
+
+    /// Plans the rows to write: the table's data columns, then its partition columns as strings.
+    pub fn plan_insert(&self, query: &Query, target: &Target) -> Result<PlannedQuery> {
+        self.plan_tree(&query.tree, Some(target))
+    }
+
+    /// Plans `SELECT count(*) FROM name`.
+    pub fn plan_count(&self, name: &TableName) -> Result<PlannedQuery> {
+        self.plan_tree(&parse_query(&format!("SELECT count(*) FROM {name}"))?, None)
+    }
+
+    /// The values that a PARTITION clause gives. A column that it only names is left out.
+    pub fn partition(&self, table: &Table, clause: &PartitionClause) -> Result<PartitionSpec> {
+        bind_partition(table, clause, self, &session_state(self.config))
+    }
+
+    /// As [`Self::partition`], where a column without a value would widen what is dropped.
+    pub fn static_partition(
+        &self,
+        table: &Table,
+        clause: &PartitionClause,
+    ) -> Result<PartitionSpec> {
+        if let Some((name, _)) = clause.0.iter().find(|(_, value)| value.is_none()) {
+            fail!(
+                "INVALID_SQL_SYNTAX.EMPTY_PARTITION_VALUE",
+                "The partition column `{name}` needs a value here."
+            );
+        }
+        self.partition(table, clause)
     }
 
     /// Plans `SELECT * FROM name`.
     pub fn plan_table(&self, name: &ObjectName) -> Result<PlannedQuery> {
         let path = name.database.iter().chain([&name.name]).cloned().collect();
-        self.plan_tree(&ast::Body::from(ast::Relation::Table(path)).into())
+        self.plan_tree(&ast::Body::from(ast::Relation::Table(path)).into(), None)
     }
 
     /// The table or view that a name means here. A temporary view hides a table.
@@ -128,17 +167,19 @@ impl Planner<'_> {
         })
     }
 
-    fn plan_tree(&self, query: &ast::Query) -> Result<PlannedQuery> {
+    fn plan_tree(&self, query: &ast::Query, target: Option<&Target>) -> Result<PlannedQuery> {
         let state = session_state(self.config);
         let Bound {
             plan,
             names,
+            lengths,
             relations,
             reads_session,
-        } = bind(query, self, &state)?;
+        } = bind(query, target, self, &state)?;
         Ok(PlannedQuery {
             plan,
             names,
+            lengths,
             relations,
             reads_session,
             state,

@@ -48,7 +48,7 @@ impl Disk {
     fn new_table(&self, location: &str) -> NewTable {
         NewTable {
             columns: vec![Column::new("n", DataType::Int32)],
-            location: self.spell(location),
+            location: Some(self.spell(location)),
             ..NewTable::default()
         }
     }
@@ -165,7 +165,7 @@ fn a_link_made_after_the_table_is_refused_at_each_read() {
         _ = fs::remove_dir_all(disk.at(link));
         disk.link(link, target);
         assert_refused(disk.catalog.size_in_bytes(&table), link);
-        assert_refused(disk.catalog.partitions(&table), link);
+        assert_refused(disk.catalog.partitions(&table, &Default::default()), link);
     }
 }
 

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod locations;
+mod recovery;
 
 use std::path::Path;
 
@@ -48,6 +49,8 @@ fn format_1_opens_and_survives_a_restart() {
     );
     assert_eq!(orders.split_columns().1[0].name, "dt");
     assert!(view.is_view());
+    // Dropping it must go on leaving its files.
+    assert!(!orders.is_managed());
 
     let (name, location) = (
         TableName::new("default", "copy"),
@@ -56,7 +59,7 @@ fn format_1_opens_and_survives_a_restart() {
     std::fs::create_dir(&location).unwrap();
     let copy = NewTable {
         columns: orders.columns.clone(),
-        location: location.display().to_string(),
+        location: Some(location.display().to_string()),
         ..NewTable::default()
     };
     catalog
@@ -71,6 +74,28 @@ fn format_1_opens_and_survives_a_restart() {
         open(folder.path()).unwrap().table(&name).unwrap().columns,
         orders.columns
     );
+}
+
+#[test]
+fn a_catalog_of_format_1_gains_managed_tables() {
+    let folder = prepared(include_str!("format-1.sql"));
+    let (catalog, name) = (
+        open(folder.path()).unwrap(),
+        TableName::new("default", "new"),
+    );
+    let table = NewTable {
+        columns: catalog.tables("shop").unwrap().remove(0).columns,
+        ..NewTable::default()
+    };
+    catalog
+        .create_table(name.clone(), table, "", IfExists::Fail)
+        .unwrap();
+    let made = folder.path().join("state/warehouse/new");
+    assert!(made.is_dir());
+    drop(catalog);
+    let catalog = open(folder.path()).unwrap();
+    catalog.drop_table(&name, IfMissing::Fail).unwrap();
+    assert!(!made.exists());
 }
 
 #[test]

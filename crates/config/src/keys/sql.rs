@@ -1,6 +1,18 @@
 use crate::Location;
 use crate::key::settings;
-use crate::syntax::{Boolean, List, PathOrUrl, TimeZone};
+use crate::syntax::{Boolean, Choice, Integer, List, PathOrUrl, TimeZone};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OverwriteMode {
+    Static,
+    Dynamic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StoreAssignment {
+    Ansi,
+    Legacy,
+}
 
 settings! {
     /// Whether overflow, division by zero and bad casts are errors. When false they wrap around or
@@ -17,6 +29,32 @@ settings! {
         name: "spark.sql.session.timeZone",
         syntax: TimeZone,
         default: "UTC",
+        scope: Session,
+    }
+
+    /// Which partitions `INSERT OVERWRITE` replaces: all that its `PARTITION` clause matches
+    /// (`STATIC`), or only those that get rows (`DYNAMIC`).
+    OVERWRITE_MODE: OverwriteMode {
+        name: "spark.sql.sources.partitionOverwriteMode",
+        syntax: Choice(&[("STATIC", OverwriteMode::Static), ("DYNAMIC", OverwriteMode::Dynamic)]),
+        default: "STATIC",
+        scope: Session,
+    }
+
+    /// How `INSERT` converts values. `ANSI` refuses a string for a number, and fails on overflow.
+    /// `LEGACY` allows any cast, and stores NULL or a wrapped value.
+    STORE_ASSIGNMENT: StoreAssignment {
+        name: "spark.sql.storeAssignmentPolicy",
+        syntax: Choice(&[("ANSI", StoreAssignment::Ansi), ("LEGACY", StoreAssignment::Legacy)]),
+        default: "ANSI",
+        scope: Session,
+    }
+
+    /// The most rows that a write puts in one file. Zero or less sets no limit.
+    MAX_RECORDS_PER_FILE: i64 {
+        name: "spark.sql.files.maxRecordsPerFile",
+        syntax: Integer(i64::MIN, i64::MAX),
+        default: "0",
         scope: Session,
     }
 

@@ -155,6 +155,9 @@ impl Task {
                     self.folder
                 ))
             }
+            _ if let Some(gone) = SqlError::of_missing_file(&text) => {
+                TaskError::Fatal(gone.to_string())
+            }
             _ if causes.any(|cause| cause.is::<io::Error>()) => TaskError::Failed(text),
             _ => TaskError::Fatal(SqlError::from(error).to_string()),
         }

@@ -20,8 +20,8 @@ use super::joins::{Budget, Side};
 use super::leaf::Leaf;
 use super::offset::skips_rows;
 use super::{Limits, Prepared, Role, Size, Stage, StageInputExec, scans};
-use crate::QueryError;
 use crate::blocks::BLOCK_BYTES;
+use crate::{FileSink, QueryError};
 
 type Result<T> = std::result::Result<T, QueryError>;
 
@@ -118,6 +118,17 @@ impl<'a> Planner<'a> {
     pub async fn run(&self, plan: LogicalPlan, retention: Retention) -> Result<StageInputExec> {
         let plan = self.settle(plan).await?;
         Ok(self.materialize(&plan, &[], retention).await?.output)
+    }
+
+    /// As [`Self::run`], but the last stage writes its rows to files, and gives their names.
+    pub async fn write(&self, plan: LogicalPlan, sink: &Arc<FileSink>) -> Result<StageInputExec> {
+        let plan = self.settle(plan).await?;
+        let (mut stages, mut output) = self.stages(&plan, &[]).await?;
+        if let Some(last) = stages.last_mut() {
+            output = last.write_to(sink)?;
+        }
+        (self.runner.run(stages, Retention::Shuffle, Size::default())).await?;
+        Ok(output)
     }
 
     /// Runs as much of `plan` as it takes to know its scalar subqueries and choose its joins.
@@ -278,13 +289,11 @@ impl<'a> Planner<'a> {
             .await
     }
 
-    /// Runs a settled plan, and shuffles its output by `keys` if there are any.
-    async fn materialize(
+    async fn stages(
         &self,
         plan: &LogicalPlan,
         keys: &[Expr],
-        retention: Retention,
-    ) -> Result<Piece> {
+    ) -> Result<(Vec<Stage>, StageInputExec)> {
         let physical = self
             .state
             .query_planner()
@@ -297,13 +306,23 @@ impl<'a> Planner<'a> {
         let shuffle = (!keys.is_empty())
             .then(|| Partitioning::Hash(keys, self.state.config().target_partitions()));
         let widest_merge = self.limits.task_memory as usize / (4 * BLOCK_BYTES);
-        let (stages, output) = cut(
+        Ok(cut(
             physical,
             shuffle,
             self.state.config_options(),
             widest_merge,
             || self.runner.next_stage(),
-        )?;
+        )?)
+    }
+
+    /// Runs a settled plan, and shuffles its output by `keys` if there are any.
+    async fn materialize(
+        &self,
+        plan: &LogicalPlan,
+        keys: &[Expr],
+        retention: Retention,
+    ) -> Result<Piece> {
+        let (stages, output) = self.stages(plan, keys).await?;
         let estimate = Estimate::of(plan);
         let measured = self.runner.run(stages, retention, estimate.size).await?;
         Ok(Piece {

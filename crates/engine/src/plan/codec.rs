@@ -25,6 +25,7 @@ use slackwater_scheduler::StageId;
 use slackwater_sql::hide_uniqueness;
 
 use super::{Plan, Reading, Role, StageInputExec};
+use crate::write::WriteExec;
 
 pub(crate) fn encode(plan: Plan) -> Result<Vec<u8>> {
     Ok(physical_plan_to_bytes_with_extension_codec(plan, &Codec::default())?.into())
@@ -68,6 +69,9 @@ impl PhysicalExtensionCodec for Codec {
         bytes: &mut Vec<u8>,
         converter: &dyn PhysicalProtoConverterExtension,
     ) -> Result<()> {
+        if let Some(write) = node.downcast_ref::<WriteExec>() {
+            return write.encode(bytes);
+        }
         let Some(input) = node.downcast_ref::<StageInputExec>() else {
             return self.0.try_encode(node, bytes, converter);
         };
@@ -121,6 +125,9 @@ impl PhysicalExtensionCodec for Codec {
         context: &TaskContext,
         converter: &dyn PhysicalProtoConverterExtension,
     ) -> Result<Plan> {
+        if let Some(write) = WriteExec::decode(bytes, children) {
+            return write;
+        }
         if !children.is_empty() {
             return self.0.try_decode(bytes, children, context, converter);
         }

@@ -19,13 +19,17 @@ use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::physical_plan::union::UnionExec;
-use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, Partitioning};
+use datafusion::physical_plan::{
+    ExecutionPlan, ExecutionPlanProperties, Partitioning, replace_children_if_necessary,
+};
 use slackwater_scheduler::{Repeatability, StageId};
 use slackwater_sql::reveal_uniqueness;
 
 use super::input::after_mixing;
 use super::sealed::Sealed;
 use super::{Plan, Reading, StageInputExec};
+use crate::FileSink;
+use crate::write::WriteExec;
 
 /// Task `n` runs partition `n` of the writer's input, with nothing shared between tasks.
 pub(crate) struct Stage {
@@ -153,6 +157,13 @@ impl Stage {
             },
             writer,
         })
+    }
+
+    /// Makes its tasks write their rows to files, and gives the leaf that reads the files' names.
+    pub(super) fn write_to(&mut self, sink: &Arc<FileSink>) -> Result<StageInputExec> {
+        let writing = WriteExec::over(unwrap_writer(&self.writer).0, sink)?;
+        self.writer = replace_children_if_necessary(Arc::clone(&self.writer), vec![writing])?;
+        Ok(self.output())
     }
 
     fn output(&self) -> StageInputExec {

@@ -16,7 +16,8 @@ use super::Plan;
 use super::checkpoint::with_checkpoints;
 use super::joins::PlaceBuildSide;
 use super::scans::{self, Scanned};
-use crate::Watcher;
+use crate::write::WriteExec;
+use crate::{FileSink, Watcher};
 
 /// A shuffle partition of about this size makes hash tables that stay near the cache.
 const PARTITION_BYTES: u64 = 32 << 20;
@@ -35,6 +36,8 @@ pub(crate) struct Prepared {
     pub state: SessionState,
     pub plan: LogicalPlan,
     pub scanned: Scanned,
+    /// Where its rows go, if not to the client.
+    pub sink: Option<Arc<FileSink>>,
 }
 
 impl Prepared {
@@ -72,15 +75,20 @@ impl Prepared {
             state,
             plan,
             scanned,
+            sink: None,
         })
     }
 
     /// One partition, for one thread.
     pub async fn whole(&self) -> Result<Plan> {
-        self.state
-            .query_planner()
+        let planner = self.state.query_planner();
+        let plan = planner
             .create_physical_plan(&self.plan, &self.state)
-            .await
+            .await?;
+        match &self.sink {
+            Some(sink) => WriteExec::over(plan, sink),
+            None => Ok(plan),
+        }
     }
 
     /// The session that plans pieces of this query for executors.

@@ -4,13 +4,14 @@ use std::sync::{Arc, Weak};
 
 use slackwater_catalog::{IfMissing, Table, TableName};
 use slackwater_config::keys;
-use slackwater_engine::{Progress, Watcher};
+use slackwater_engine::{CachedTable, Progress, Watcher};
 use slackwater_hive::Result;
 use slackwater_sql::{ObjectName, SqlError};
 
 use crate::cache::CacheEntry;
 use crate::error::{from_query, from_sql};
 use crate::statement::Context;
+use crate::workers::stop_if_abandoned;
 
 pub(super) async fn cache(context: &Context, name: &ObjectName, lazy: bool) -> Result<()> {
     let table = context.planner().resolve(name).map_err(from_sql)?;
@@ -21,12 +22,40 @@ pub(super) async fn cache(context: &Context, name: &ObjectName, lazy: bool) -> R
             rows.load().await.map_err(from_query)
         };
     }
-    let entry = plan_entry(context, name, table)?;
+    let rows = register(context, name).await?;
     if !lazy {
-        entry.rows.load().await.map_err(from_query)?;
+        let mut loading = Loading(context, Some(&rows));
+        rows.load().await.map_err(from_query)?;
+        loading.1 = None;
     }
-    context.cache().insert(entry);
     Ok(())
+}
+
+/// Uncaches rows whose loading fails or is cancelled.
+struct Loading<'a>(&'a Context, Option<&'a Arc<CachedTable>>);
+
+impl Drop for Loading<'_> {
+    fn drop(&mut self) {
+        if let Self(context, Some(rows)) = self {
+            context
+                .cache()
+                .remove(|entry| Arc::ptr_eq(&entry.rows, rows));
+        }
+    }
+}
+
+/// Comes before the rows are loaded, so that a write meanwhile uncaches them.
+async fn register(context: &Context, name: &ObjectName) -> Result<Arc<CachedTable>> {
+    loop {
+        let version = context.cache().version();
+        let table = context.planner().resolve(name).map_err(from_sql)?;
+        let entry = plan_entry(context, name, table)?;
+        let rows = Arc::clone(&entry.rows);
+        if context.cache().insert(entry, version) {
+            return Ok(rows);
+        }
+        stop_if_abandoned().await;
+    }
 }
 
 fn plan_entry(context: &Context, name: &ObjectName, table: Table) -> Result<CacheEntry> {
@@ -66,13 +95,13 @@ pub(super) fn uncache(
 }
 
 /// Every query lists its files anew, so only cached rows can be stale. They load again on first use.
-pub(super) fn refresh(context: &Context, name: &ObjectName) -> Result<()> {
+pub(super) async fn refresh(context: &Context, name: &ObjectName) -> Result<()> {
     let table = context.planner().resolve(name).map_err(from_sql)?;
     let was_own = |entry: &CacheEntry| {
         entry.table.name == table.name && entry.is_visible_to(context.session())
     };
     if forget(context, &table.name).iter().any(was_own) {
-        context.cache().insert(plan_entry(context, name, table)?);
+        register(context, name).await?;
     }
     Ok(())
 }
@@ -88,6 +117,17 @@ pub(super) fn forget(context: &Context, changed: &TableName) -> Vec<CacheEntry> 
     context
         .cache()
         .remove(|entry| came_from(entry, changed, context))
+}
+
+/// Uncaches, on every engine, whatever came from the table's files, under any name.
+pub(super) fn forget_files(context: &Context, table: &Table) {
+    let catalog = context.catalog();
+    (context.cache())
+        .sweep(|source| *source == table.name || catalog.may_share_files(source, table));
+}
+
+pub(super) fn holds_any(context: &Context, relations: &[TableName]) -> bool {
+    (context.cache()).holds_any(|entry| relations.contains(&entry.table.name))
 }
 
 fn came_from(entry: &CacheEntry, name: &TableName, context: &Context) -> bool {

@@ -40,6 +40,7 @@ fn create_statement(table: &Table) -> String {
             format,
             location,
             partition_columns,
+            ..
         } => {
             lines.push(format!(
                 "CREATE TABLE {CATALOG_NAME}.{name} {columns}\nUSING {}",
@@ -52,11 +53,12 @@ fn create_statement(table: &Table) -> String {
                 let names: Vec<_> = partition_columns.iter().map(|name| quote(name)).collect();
                 lines.push(format!("PARTITIONED BY ({})", names.join(", ")));
             }
-            format!("LOCATION {}", literal(&describe::file_uri(location)))
+            let location = literal(&describe::file_uri(location));
+            (!table.is_managed()).then(|| format!("LOCATION {location}"))
         }
         TableKind::View(view) => {
             lines.push(format!("CREATE VIEW {name} {columns}"));
-            format!("AS {}", view.text)
+            Some(format!("AS {}", view.text))
         }
     };
     lines.extend(
@@ -68,7 +70,7 @@ fn create_statement(table: &Table) -> String {
     if !table.properties.is_empty() {
         lines.push(format!("TBLPROPERTIES {}", pairs(&table.properties)));
     }
-    lines.push(last_clause);
+    lines.extend(last_clause);
     lines.join("\n") + "\n"
 }
 

@@ -4,9 +4,10 @@
 use std::sync::Arc;
 
 use slackwater_catalog::{
-    Catalog, CatalogError, DropBehavior, IfExists, IfMissing, NewView, Table, TableKind, TableName,
+    Catalog, CatalogError, DropBehavior, IfExists, IfMissing, NewTable, NewView, Table, TableKind,
+    TableName,
 };
-use slackwater_sql::{CreateView, ObjectName, SqlError};
+use slackwater_sql::{CreateView, ObjectName, SqlError, TableCopy};
 
 use super::caching;
 use crate::session::MAX_NAMES;
@@ -54,10 +55,7 @@ fn create_temporary(
         let views = &mut session.temporary_views;
         match (views.contains_key(name), if_exists) {
             (true, IfExists::Ignore) => Ok(()),
-            (true, IfExists::Fail) => Err(SqlError::new(
-                "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
-                format!("Cannot create the temporary view `{name}` because it already exists."),
-            )),
+            (true, IfExists::Fail) => Err(temporary_exists(name)),
             (false, _) if views.len() >= MAX_NAMES => Err(SqlError::unsupported(format!(
                 "A session with over {MAX_NAMES} temporary views"
             ))),
@@ -67,6 +65,38 @@ fn create_temporary(
             }
         }
     })
+}
+
+pub(super) fn temporary_exists(name: &str) -> SqlError {
+    SqlError::new(
+        "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
+        format!("Cannot create the temporary view `{name}` because it already exists."),
+    )
+}
+
+/// The copy has the source's columns and partition columns, but no rows, comment or properties.
+pub(super) fn create_like(
+    context: &Context,
+    name: TableName,
+    source: &ObjectName,
+    copy: TableCopy,
+    if_exists: IfExists,
+) -> Result<(), SqlError> {
+    let source = context.planner().resolve(source)?;
+    let format = copy.format.or(source.format().cloned()).unwrap_or_default();
+    let partitions = source.split_columns().1.iter();
+    let table = NewTable {
+        format: format.with_properties(&copy.properties)?,
+        partition_columns: partitions.map(|column| column.name.clone()).collect(),
+        columns: source.columns,
+        location: copy.location,
+        comment: None,
+        properties: copy.properties,
+    };
+    let owner = &context.session().identity.user;
+    Ok(context
+        .catalog()
+        .create_table(name, table, owner, if_exists)?)
 }
 
 /// As in Spark, DROP TABLE and DROP VIEW both drop a temporary view.
@@ -100,9 +130,10 @@ pub(super) fn drop_database(
     if_missing: IfMissing,
     behavior: DropBehavior,
 ) -> Result<(), SqlError> {
-    context
-        .catalog()
-        .drop_database(name, if_missing, behavior)?;
-    caching::forget_database(context, name);
-    Ok(())
+    // A cascade that fails may have dropped some tables.
+    let dropped = context.catalog().drop_database(name, if_missing, behavior);
+    if dropped.is_ok() || behavior == DropBehavior::Cascade {
+        caching::forget_database(context, name);
+    }
+    Ok(dropped?)
 }

@@ -6,11 +6,11 @@ use std::path::Path;
 
 use chrono::DateTime;
 use datafusion::arrow::array::RecordBatch;
-use slackwater_catalog::{Catalog, Column, Table, TableKind, types};
+use slackwater_catalog::{Catalog, CatalogError, Column, Table, TableKind, types};
 use slackwater_config::redact;
 
 use slackwater_hive::{Error, Result};
-use slackwater_sql::{CATALOG_NAME, ObjectName, Query, SqlError};
+use slackwater_sql::{CATALOG_NAME, ObjectName, PartitionClause, Query, SqlError};
 
 use super::rows;
 use crate::error::from_sql;
@@ -28,7 +28,12 @@ pub(super) fn query(context: &Context, query: &Query) -> Result<RecordBatch> {
     ))
 }
 
-pub(super) fn table(context: &Context, name: &ObjectName, extended: bool) -> Result<RecordBatch> {
+pub(super) fn table(
+    context: &Context,
+    name: &ObjectName,
+    extended: bool,
+    partition: &PartitionClause,
+) -> Result<RecordBatch> {
     let table = context
         .planner()
         .resolve(name)
@@ -40,6 +45,10 @@ pub(super) fn table(context: &Context, name: &ObjectName, extended: bool) -> Res
         lines.push(text_row(["# col_name", "data_type", "comment"]));
         lines.extend(partition_columns.iter().map(column_row));
     }
+    if !partition.is_empty() {
+        let details = partition_details(context, &table, partition).map_err(from_sql)?;
+        lines.extend(details.into_iter().filter(|_| extended));
+    }
     if extended {
         lines.push(text_row(["", "", ""]));
         lines.push(text_row(["# Detailed Table Information", "", ""]));
@@ -50,6 +59,58 @@ pub(super) fn table(context: &Context, name: &ObjectName, extended: bool) -> Res
         );
     }
     Ok(rows::table(HEADER, lines))
+}
+
+/// Fails unless the clause names one partition that exists.
+fn partition_details(
+    context: &Context,
+    table: &Table,
+    partition: &PartitionClause,
+) -> Result<[Row; 6], SqlError> {
+    let spec = context.planner().static_partition(table, partition)?;
+    let columns = table.split_columns().1;
+    let found = context.catalog().partitions(table, &spec)?.pop();
+    let found = found.filter(|_| spec.name(columns).is_some());
+    let (Some(name), Some(location)) = (found, table.location()) else {
+        return Err(CatalogError::NoPartition(table.name.clone(), spec.show(columns)).into());
+    };
+    let value = |(column, value): (&Column, &Option<String>)| {
+        format!("{}={}", column.name, value.as_deref().unwrap_or("null"))
+    };
+    let values: Vec<_> = columns.iter().zip(spec.0.values()).map(value).collect();
+    Ok([
+        ["", "", ""],
+        ["# Detailed Partition Information", "", ""],
+        ["Database", &table.name.database, ""],
+        ["Table", &table.name.table, ""],
+        ["Partition Values", &format!("[{}]", values.join(", ")), ""],
+        ["Location", &file_uri(&location.join(name)), ""],
+    ]
+    .map(text_row))
+}
+
+/// No figures are kept for columns, which Spark too shows as NULL.
+pub(super) fn column(table: &Table, name: String, extended: bool) -> Result<RecordBatch> {
+    let column = table.columns.iter().find(|column| column.is_named(&name));
+    let column = column.ok_or_else(|| from_sql(CatalogError::NoColumn(name)))?;
+    let figures = [
+        "min",
+        "max",
+        "num_nulls",
+        "distinct_count",
+        "avg_col_len",
+        "max_col_len",
+        "histogram",
+    ];
+    let figures = figures
+        .into_iter()
+        .filter(|_| extended)
+        .map(|label| (label, None));
+    let lines = HEADER.into_iter().zip(column_row(column)).chain(figures);
+    Ok(rows::table(
+        ["info_name", "info_value"],
+        lines.map(|(label, value)| [label.to_owned(), value.unwrap_or_else(|| "NULL".into())]),
+    ))
 }
 
 /// SQLAlchemy's `has_table` knows a missing table only by Hive's words for it.
@@ -114,7 +175,15 @@ fn details(catalog: &Catalog, table: &Table) -> Vec<(&'static str, String)> {
     ];
     match &table.kind {
         TableKind::Files { format, .. } => details.extend([
-            ("Type", "EXTERNAL".to_owned()),
+            (
+                "Type",
+                if table.is_managed() {
+                    "MANAGED"
+                } else {
+                    "EXTERNAL"
+                }
+                .to_owned(),
+            ),
             ("Provider", format.name().to_owned()),
         ]),
         TableKind::View(_) => details.push(("Type", "VIEW".to_owned())),
@@ -127,14 +196,15 @@ fn details(catalog: &Catalog, table: &Table) -> Vec<(&'static str, String)> {
         details.push(("Table Properties", format!("[{}]", pairs.join(", "))));
     }
     match &table.kind {
-        TableKind::Files { location, .. } => {
+        TableKind::Files {
+            location, counted, ..
+        } => {
             // A table whose files are gone can still be described, and has no size.
-            details.extend(
-                catalog
-                    .size_in_bytes(table)
-                    .ok()
-                    .map(|size| ("Statistics", format!("{size} bytes"))),
-            );
+            if let Ok(size) = catalog.size_in_bytes(table) {
+                let counted = counted.filter(|counted| counted.bytes == size);
+                let rows = counted.map_or_else(String::new, |c| format!(", {} rows", c.rows));
+                details.push(("Statistics", format!("{size} bytes{rows}")));
+            }
             details.push(("Location", file_uri(location)));
         }
         TableKind::View(view) => details.extend([

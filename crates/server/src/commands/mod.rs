@@ -1,5 +1,7 @@
 //! Statements that the server carries out itself.
 
+mod alter;
+mod analyze;
 mod caching;
 mod create_statement;
 mod definitions;
@@ -8,11 +10,12 @@ mod explain;
 mod rows;
 mod settings;
 mod show;
+mod writes;
 
 use datafusion::arrow::array::RecordBatch;
-use slackwater_catalog::Catalog;
+use slackwater_catalog::{Catalog, CatalogError, Table};
 use slackwater_hive::Result;
-use slackwater_sql::{Command, SqlError};
+use slackwater_sql::{Command, ObjectName, SqlError};
 
 use self::show::Listing;
 use crate::error::from_sql;
@@ -43,6 +46,45 @@ pub(crate) async fn run(context: &Context, command: Command) -> Result<RecordBat
             table,
             if_exists,
         } => done(catalog.create_table(name.qualified(current), table, user, if_exists)),
+        Command::CreateTableAs {
+            name,
+            table,
+            if_exists,
+            query,
+        } => {
+            let name = name.qualified(current);
+            (writes::create_as(context, name, table, if_exists, &query).await)
+                .map(|()| rows::none())
+        }
+        Command::CreateTableLike {
+            name,
+            source,
+            copy,
+            if_exists,
+        } => {
+            let name = name.qualified(current);
+            done(definitions::create_like(
+                context, name, &source, copy, if_exists,
+            ))
+        }
+        Command::Insert(insert) => (writes::insert(context, &insert).await).map(|()| rows::none()),
+        Command::AlterDatabase { name, change } => done(alter::database(context, &name, change)),
+        Command::Alter {
+            name,
+            is_view,
+            action,
+        } => done(alter::relation(context, name, is_view, action).await),
+        Command::Truncate { name, partition } => done(alter::truncate(context, &name, &partition)),
+        Command::Repair { name, adds } => done(alter::repair(context, &name, adds)),
+        Command::Analyze {
+            name,
+            partition,
+            analysis,
+        } => (analyze::table(context, &name, &partition, analysis).await).map(|()| rows::none()),
+        Command::AnalyzeTables { database, scans } => {
+            let database = database.as_ref().unwrap_or(current);
+            (analyze::database(context, database, scans).await).map(|()| rows::none())
+        }
         Command::CreateView(create) => done(definitions::create_view(context, &create).await),
         Command::DropTable { name, if_missing } => done(definitions::drop_relation(
             context,
@@ -81,7 +123,9 @@ pub(crate) async fn run(context: &Context, command: Command) -> Result<RecordBat
             show::tables(context, Listing::Views, database, pattern)
         }
         Command::ShowColumns { table } => Ok(show::columns(resolve(table)?)),
-        Command::ShowPartitions { table } => show::partitions(catalog, &resolve(table)?),
+        Command::ShowPartitions { table, partition } => {
+            show::partitions(context, &table, &partition).map_err(from_sql)
+        }
         Command::ShowCreateTable { table } => create_statement::show(&resolve(table)?),
         Command::ShowTableProperties { table, key } => Ok(show::properties(&resolve(table)?, key)),
         Command::ShowFunctions {
@@ -92,7 +136,16 @@ pub(crate) async fn run(context: &Context, command: Command) -> Result<RecordBat
         Command::DescribeDatabase { name, extended } => {
             describe::database(catalog, &name, extended)
         }
-        Command::DescribeTable { name, extended } => describe::table(context, &name, extended),
+        Command::DescribeTable {
+            name,
+            extended,
+            partition,
+        } => describe::table(context, &name, extended, &partition),
+        Command::DescribeColumn {
+            table,
+            column,
+            extended,
+        } => describe::column(&resolve(table)?, column, extended),
         Command::DescribeQuery(query) => describe::query(context, &query),
         Command::Explain { query, mode } => explain::explain(context, &query, mode).await,
 
@@ -102,7 +155,9 @@ pub(crate) async fn run(context: &Context, command: Command) -> Result<RecordBat
         Command::UncacheTable { name, if_missing } => {
             done(caching::uncache(context, &name, if_missing))
         }
-        Command::RefreshTable { name } => caching::refresh(context, &name).map(|()| rows::none()),
+        Command::RefreshTable { name } => {
+            (caching::refresh(context, &name).await).map(|()| rows::none())
+        }
         Command::ClearCache => {
             caching::clear(context);
             Ok(rows::none())
@@ -112,4 +167,23 @@ pub(crate) async fn run(context: &Context, command: Command) -> Result<RecordBat
 
 fn done<T>(outcome: Result<T, impl Into<SqlError>>) -> Result<RecordBatch> {
     outcome.map(|_| rows::none()).map_err(from_sql)
+}
+
+/// The table that a name means, which must not be a view.
+fn stored_table(context: &Context, name: &ObjectName) -> Result<Table, SqlError> {
+    match context.planner().resolve(name)? {
+        view if view.is_view() => Err(CatalogError::NotATable(view.name).into()),
+        table => Ok(table),
+    }
+}
+
+fn partitioned_table(context: &Context, name: &ObjectName) -> Result<Table, SqlError> {
+    let table = stored_table(context, name)?;
+    if table.split_columns().1.is_empty() {
+        return Err(SqlError::new(
+            "INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY",
+            format!("{} is not partitioned.", table.name),
+        ));
+    }
+    Ok(table)
 }

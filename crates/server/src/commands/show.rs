@@ -5,10 +5,12 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, BooleanArray, RecordBatch};
 use slackwater_catalog::{Catalog, Table};
 use slackwater_hive::Result;
-use slackwater_sql::{CATALOG_NAME, NamePattern, function_names};
+use slackwater_sql::{
+    CATALOG_NAME, NamePattern, ObjectName, PartitionClause, SqlError, function_names,
+};
 
 use super::{describe, rows};
-use crate::error::{classified, from_sql};
+use crate::error::from_sql;
 use crate::metadata;
 use crate::statement::Context;
 
@@ -116,19 +118,16 @@ pub(super) fn columns(table: Table) -> RecordBatch {
     )
 }
 
-pub(super) fn partitions(catalog: &Catalog, table: &Table) -> Result<RecordBatch> {
-    let (_, partition_columns) = table.split_columns();
-    if partition_columns.is_empty() {
-        let message = format!("{} is not partitioned.", table.name);
-        return Err(classified(
-            "INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY",
-            "42601",
-            message,
-        ));
-    }
+pub(super) fn partitions(
+    context: &Context,
+    name: &ObjectName,
+    partition: &PartitionClause,
+) -> Result<RecordBatch, SqlError> {
+    let table = super::partitioned_table(context, name)?;
+    let spec = context.planner().static_partition(&table, partition)?;
     Ok(rows::list(
         "partition",
-        catalog.partitions(table).map_err(from_sql)?,
+        context.catalog().partitions(&table, &spec)?,
     ))
 }
 

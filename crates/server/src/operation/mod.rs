@@ -62,6 +62,8 @@ enum Phase {
 
 struct Shared {
     phase: Phase,
+    /// Its write is taking effect, so its client must hear how that ends.
+    is_committing: bool,
     completed: Option<SystemTime>,
     last_used: Instant,
     log: Log,
@@ -87,6 +89,7 @@ impl Operation {
             started: SystemTime::now(),
             shared: Mutex::new(Shared {
                 phase: Phase::Running,
+                is_committing: false,
                 completed: None,
                 last_used: Instant::now(),
                 log: Log::default(),
@@ -103,13 +106,29 @@ impl Operation {
         work: impl Future<Output = Result<Output>>,
         timeout: Option<Duration>,
     ) {
-        let phase = tokio::select! {
+        let is_running = |current: &Phase| matches!(current, Phase::Running);
+        let expire = async {
+            self.enter(Phase::TimedOut(expiry(timeout).await), is_running);
+            self.ended().await;
+        };
+        let outcome = tokio::select! {
             biased;
             () = self.ended() => return,
-            outcome = work => outcome.map_or_else(Phase::Failed, |output| Phase::Finished(Arc::new(output))),
-            limit = expiry(timeout) => Phase::TimedOut(limit),
+            outcome = work => outcome,
+            () = expire => return,
         };
-        self.enter(phase, |current| matches!(current, Phase::Running));
+        let finished = |output| Phase::Finished(Arc::new(output));
+        self.enter(outcome.map_or_else(Phase::Failed, finished), is_running);
+    }
+
+    /// From here on neither a cancel nor a timeout ends it. Fails if one already has.
+    pub(crate) fn begin_commit(&self) -> Result<()> {
+        let mut shared = self.shared.lock();
+        shared.is_committing = matches!(shared.phase, Phase::Running);
+        shared
+            .is_committing
+            .then_some(())
+            .ok_or_else(error::cancelled)
     }
 
     /// Stops the work, or frees the rows that it left. A command that has taken effect stays
@@ -128,7 +147,9 @@ impl Operation {
 
     fn enter(&self, phase: Phase, may_leave: impl FnOnce(&Phase) -> bool) {
         let mut shared = self.shared.lock();
-        if !may_leave(&shared.phase) {
+        let is_too_late =
+            shared.is_committing && matches!(phase, Phase::Canceled | Phase::TimedOut(_));
+        if is_too_late || !may_leave(&shared.phase) {
             return;
         }
         if let Phase::TimedOut(limit) = phase {

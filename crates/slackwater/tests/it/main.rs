@@ -14,3 +14,4 @@ mod operations;
 mod sessions;
 mod settings;
 mod tenants;
+mod writes;

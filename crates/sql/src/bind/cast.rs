@@ -13,7 +13,7 @@ use crate::functions::interval;
 use crate::syntax::ast::{Span, TypeName};
 
 /// Whether every value converts exactly as in Spark. Such a cast leaves pruning by statistics intact.
-fn is_plain(from: &DataType, to: &DataType) -> bool {
+pub fn is_plain(from: &DataType, to: &DataType) -> bool {
     match (from, to) {
         (Float32, Float64) | (Utf8 | Utf8View, Utf8 | Utf8View | Binary) => true,
         (_, Decimal128(..)) if from.is_integer() || from.is_decimal() => {

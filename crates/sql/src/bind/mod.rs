@@ -20,6 +20,7 @@ mod lambda;
 mod literal;
 mod naming;
 mod nested;
+mod padding;
 mod pivot;
 mod predicate;
 mod query;
@@ -29,6 +30,7 @@ mod rows;
 mod scope;
 mod select;
 mod signature;
+mod store;
 mod subquery;
 mod table;
 mod total;
@@ -40,24 +42,27 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use datafusion::catalog::TableProvider;
+use datafusion::common::Column;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{LogicalPlan, cast};
-use slackwater_catalog::{TableName, types};
+use slackwater_catalog::{Length, PartitionSpec, Table, TableName, types};
 use slackwater_config::keys;
 
-use crate::Planner;
 use crate::error::Result;
 use crate::functions::{Failure, Mode};
 use crate::syntax::ast;
+use crate::{PartitionClause, Planner};
 use budget::Budget;
 pub use function::function_names;
 use rows::{Attribute, Rows};
 use scope::Scope;
+pub use store::Target;
 use value::Value;
 
 pub struct Bound {
     pub plan: LogicalPlan,
     pub names: Vec<String>,
+    pub lengths: Vec<Option<Length>>,
     pub relations: Vec<TableName>,
     pub reads_session: bool,
 }
@@ -70,6 +75,8 @@ struct Binder<'a> {
     providers: HashMap<TableName, Arc<dyn TableProvider>>,
     relations: Vec<TableName>,
     reads_session: bool,
+    /// Of the columns that are CHAR or VARCHAR.
+    lengths: HashMap<Column, Length>,
     budget: Budget,
     next_id: usize,
 }
@@ -108,22 +115,24 @@ impl<'a> Context<'a> {
     }
 }
 
-pub fn bind(query: &ast::Query, planner: &Planner, state: &SessionState) -> Result<Bound> {
-    let (ansi, zone) = (
-        planner.config.get(&keys::ANSI_ENABLED),
-        planner.config.get(&keys::SESSION_TIME_ZONE),
-    );
-    let mut binder = Binder {
-        planner,
-        state,
-        context: Context::new(ansi, &zone, planner.database, Some(planner.temporary_views)),
-        providers: HashMap::new(),
-        relations: Vec::new(),
-        reads_session: false,
-        budget: Budget::default(),
-        next_id: 0,
-    };
-    let Rows { plan, attributes } = binder.query(query)?;
+/// With a `target`, the query's columns become that table's.
+pub fn bind(
+    query: &ast::Query,
+    target: Option<&Target>,
+    planner: &Planner,
+    state: &SessionState,
+) -> Result<Bound> {
+    let mut binder = Binder::new(planner, state);
+    let zone = Arc::clone(&binder.context.mode.zone);
+    let mut rows = binder.query(query)?;
+    if let Some(target) = target {
+        rows = binder.store(rows, target)?;
+    }
+    let Rows { plan, attributes } = rows;
+    let lengths = attributes
+        .iter()
+        .map(|a| binder.length_of(&a.value))
+        .collect();
     let (mut names, mut exprs) = (Vec::new(), Vec::new());
     for Attribute { name, value, .. } in attributes {
         let shown = in_zone(&value.data_type, &zone);
@@ -138,9 +147,19 @@ pub fn bind(query: &ast::Query, planner: &Planner, state: &SessionState) -> Resu
     Ok(Bound {
         plan: rows::projection(plan, exprs)?,
         names,
+        lengths,
         relations: binder.relations,
         reads_session: binder.reads_session,
     })
+}
+
+pub fn bind_partition(
+    table: &Table,
+    clause: &PartitionClause,
+    planner: &Planner,
+    state: &SessionState,
+) -> Result<PartitionSpec> {
+    Binder::new(planner, state).partition(table, clause)
 }
 
 /// Timestamps are labelled UTC inside a plan, and with the session's zone in its result.
@@ -160,7 +179,25 @@ fn in_zone(data_type: &DataType, zone: &str) -> DataType {
     }
 }
 
-impl Binder<'_> {
+impl<'a> Binder<'a> {
+    fn new(planner: &'a Planner<'a>, state: &'a SessionState) -> Self {
+        let (ansi, zone) = (
+            planner.config.get(&keys::ANSI_ENABLED),
+            planner.config.get(&keys::SESSION_TIME_ZONE),
+        );
+        Self {
+            planner,
+            state,
+            context: Context::new(ansi, &zone, planner.database, Some(planner.temporary_views)),
+            providers: HashMap::new(),
+            relations: Vec::new(),
+            reads_session: false,
+            lengths: HashMap::new(),
+            budget: Budget::default(),
+            next_id: 0,
+        }
+    }
+
     fn is_ansi(&self) -> bool {
         self.context.mode.failure != Failure::Legacy
     }

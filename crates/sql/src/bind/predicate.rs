@@ -37,6 +37,9 @@ impl Binder<'_> {
         operator: Operator,
         right: Value,
     ) -> Result<[Value; 2]> {
+        let mut operands = [left, right];
+        self.pad_for_comparison(&mut operands)?;
+        let [left, right] = operands;
         let is_equality = matches!(
             operator,
             Operator::Eq | Operator::NotEq | Operator::IsNotDistinctFrom
@@ -131,6 +134,7 @@ impl Binder<'_> {
             let tests = tests.collect::<Result<_>>()?;
             return self.connect("or", tests);
         }
+        self.pad_for_comparison(&mut args)?;
         let mut args = self.unify("in", args)?;
         if args[0].data_type.is_floating() {
             // DataFusion's sets tell the two zeros apart, and adding zero leaves only one.

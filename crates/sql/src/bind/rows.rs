@@ -142,6 +142,7 @@ impl Binder<'_> {
         self.budget
             .define(Column::new_unqualified(&name), &value.expr);
         let defined = value.like(column(name.clone()));
+        self.declare(&defined, self.length_of(&value));
         Ok((value.expr.alias(name), defined))
     }
 

@@ -55,7 +55,7 @@ impl Binder<'_> {
                 table.name.table.clone(),
             ];
         }
-        Ok(rows)
+        self.with_lengths(rows, &table)
     }
 
     fn look_up(&self, path: &[String]) -> Result<Table> {

@@ -19,6 +19,7 @@ mod math;
 mod number_format;
 mod regex;
 mod skip_nulls;
+mod store;
 mod string;
 mod sum;
 mod summary;
@@ -103,6 +104,7 @@ pub static FUNCTIONS: LazyLock<HashMap<&'static str, Function>> = LazyLock::new(
         math::KERNELS,
         number_format::KERNELS,
         regex::KERNELS,
+        store::KERNELS,
         string::KERNELS,
         summary::KERNELS,
     ];

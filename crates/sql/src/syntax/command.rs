@@ -16,7 +16,6 @@ pub const DATABASE: &[&str] = &["DATABASE", "SCHEMA", "NAMESPACE"];
 
 /// The first words of Spark's other statements, and whether the next word is part of the name.
 const OTHER_STATEMENTS: &[(&str, bool)] = &[
-    ("INSERT", false),
     ("UPDATE", false),
     ("DELETE", false),
     ("MERGE", false),
@@ -28,7 +27,6 @@ const OTHER_STATEMENTS: &[(&str, bool)] = &[
     ("GRANT", false),
     ("REVOKE", false),
     ("COPY", false),
-    ("ALTER", true),
     ("TRUNCATE", true),
     ("MSCK", true),
     ("REPAIR", true),
@@ -109,6 +107,10 @@ impl Parser<'_> {
             self.create()?
         } else if self.eat("DROP") {
             self.drop_object()?
+        } else if self.at_insert() {
+            self.insert()?
+        } else if let Some(command) = self.maintenance()? {
+            command
         } else if self.eat("SHOW") {
             self.show()?
         } else if self.eat_any(&["DESCRIBE", "DESC"]) {
@@ -223,7 +225,7 @@ impl Parser<'_> {
         }
     }
 
-    fn in_database(&mut self) -> Result<Option<String>> {
+    pub fn in_database(&mut self) -> Result<Option<String>> {
         self.eat_any(&["IN", "FROM"])
             .then(|| self.database_name())
             .transpose()
@@ -278,6 +280,7 @@ impl Parser<'_> {
         } else if self.eat("PARTITIONS") {
             Command::ShowPartitions {
                 table: self.object_name()?,
+                partition: self.optional_partition()?,
             }
         } else if self.eat("CREATE TABLE") {
             Command::ShowCreateTable {
@@ -327,8 +330,25 @@ impl Parser<'_> {
             self.eat_any(&["EXTENDED", "FORMATTED"]),
             self.object_name()?,
         );
+        self.refuse(&[("AS JSON", "DESCRIBE ... AS JSON")])?;
+        let command = if self.at_identifier() && !self.at("PARTITION (") {
+            let column = self.identifier()?;
+            self.refuse(&[(".", "DESCRIBE of a nested field")])?;
+            Command::DescribeColumn {
+                table: name,
+                column,
+                extended,
+            }
+        } else {
+            let partition = self.optional_partition()?;
+            Command::DescribeTable {
+                name,
+                extended,
+                partition,
+            }
+        };
         self.finish("DESCRIBE TABLE")?;
-        Ok(Command::DescribeTable { name, extended })
+        Ok(command)
     }
 
     fn explain(&mut self) -> Result<Command> {

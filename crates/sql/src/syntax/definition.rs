@@ -9,7 +9,7 @@ use super::lexer::{self, Kind};
 use super::parser::Parser;
 use super::storage::Storage;
 use crate::error::{Result, fail};
-use crate::{Command, CreateView, SqlError};
+use crate::{Command, CreateView, TableCopy};
 
 impl Parser<'_> {
     pub fn properties(&mut self) -> Result<BTreeMap<String, String>> {
@@ -41,8 +41,8 @@ impl Parser<'_> {
         if self.eat_any(DATABASE) {
             return self.create_database();
         }
-        if self.eat_any(&["TABLE", "EXTERNAL TABLE"]) {
-            return self.create_table();
+        if let Some(is_external) = self.choose(&[("TABLE", false), ("EXTERNAL TABLE", true)]) {
+            return self.create_table(is_external);
         }
         let replace = self.eat("OR REPLACE");
         let temporary = self.eat_any(&["TEMPORARY", "TEMP"]);
@@ -116,11 +116,12 @@ impl Parser<'_> {
         }
     }
 
-    fn create_table(&mut self) -> Result<Command> {
+    fn create_table(&mut self, is_external: bool) -> Result<Command> {
         let (if_exists, name) = (self.if_not_exists(), self.object_name()?);
         let (mut table, mut storage, mut location) =
             (NewTable::default(), Storage::default(), None);
-        if self.at("(") {
+        let source = self.after("LIKE", Self::object_name)?;
+        if self.at("(") && !self.at_any(&["( SELECT", "( WITH"]) {
             table.columns = self.tuple(Self::column)?;
         }
         loop {
@@ -136,26 +137,49 @@ impl Parser<'_> {
                 break;
             }
         }
-        self.refuse(&[("AS", "CREATE TABLE AS SELECT")])?;
+        let has_query = source.is_none() && (self.eat("AS") || self.at_query() || self.at("("));
+        let query = has_query.then(|| self.query_with_text()).transpose()?;
         self.finish("CREATE TABLE")?;
-        if let Some(column) = table
-            .columns
-            .iter()
-            .find(|column| column.type_name().starts_with("char"))
-        {
-            return Err(SqlError::unsupported(format!(
-                "The CHAR type of the column `{}`",
-                column.name
-            )));
+        table.location = location.or(storage.path.take());
+        if is_external && table.location.is_none() {
+            fail!(
+                "PARSE_SYNTAX_ERROR",
+                "CREATE EXTERNAL TABLE needs a LOCATION."
+            );
         }
-        let location = location.or(storage.path.take());
+        let names_format = storage != Storage::default();
         table.format = storage.format(&table.properties)?;
-        table.location =
-            location.ok_or_else(|| SqlError::unsupported("CREATE TABLE without LOCATION"))?;
-        Ok(Command::CreateTable {
-            name,
-            table,
-            if_exists,
+        let has_layout = !table.partition_columns.is_empty() || table.comment.is_some();
+        Ok(match (source, query) {
+            (Some(_), _) if has_layout || !table.columns.is_empty() => fail!(
+                "PARSE_SYNTAX_ERROR",
+                "CREATE TABLE LIKE takes no columns, partitions or comment."
+            ),
+            (Some(source), _) => Command::CreateTableLike {
+                name,
+                source,
+                copy: TableCopy {
+                    format: names_format.then_some(table.format),
+                    location: table.location,
+                    properties: table.properties,
+                },
+                if_exists,
+            },
+            (None, Some(_)) if !table.columns.is_empty() => fail!(
+                "PARSE_SYNTAX_ERROR",
+                "CREATE TABLE AS SELECT takes its columns and their types from the query."
+            ),
+            (None, Some(query)) => Command::CreateTableAs {
+                name,
+                table,
+                if_exists,
+                query,
+            },
+            (None, None) => Command::CreateTable {
+                name,
+                table,
+                if_exists,
+            },
         })
     }
 
@@ -183,7 +207,7 @@ impl Parser<'_> {
             })
         } else if self.eat("TABLE") {
             let (if_missing, name) = (self.if_exists(), self.object_name()?);
-            // PURGE only skips the trash, and an external table's files stay in any case.
+            // PURGE only skips the trash, and there is none.
             self.eat("PURGE");
             Ok(Command::DropTable { name, if_missing })
         } else if self.eat("VIEW") {

@@ -3,12 +3,14 @@
 //! The tree holds only what the planner implements, so no clause can be dropped unseen, and its
 //! height is bounded as it is built.
 
+mod alter;
 pub mod ast;
 mod call;
 mod command;
 mod data_type;
 mod definition;
 mod expr;
+mod insert;
 mod lexer;
 mod literal;
 mod parser;

@@ -86,7 +86,7 @@ impl Parser<'_> {
         Ok(query)
     }
 
-    fn common_table(&mut self) -> Result<(Alias, Query)> {
+    pub fn common_table(&mut self) -> Result<(Alias, Query)> {
         let name = self.identifier()?;
         let columns = if self.at("(") && !self.at("( SELECT") {
             self.identifiers()?

@@ -21,7 +21,7 @@ const DELIMITERS: [(&str, &str); 6] = [
 const TEXT_SERDE: &str = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe";
 
 /// USING, OPTIONS, STORED AS and ROW FORMAT, as far as they have been read.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Storage {
     /// The option `path`.
     pub path: Option<String>,

@@ -61,12 +61,24 @@ fn show_patterns_have_stars_and_alternatives() {
 #[test]
 fn what_is_not_implemented_is_refused_by_name() {
     let refusals = [
-        ("INSERT INTO t VALUES (1)", "INSERT"),
+        ("INSERT OVERWRITE DIRECTORY '/x' SELECT 1", "DIRECTORY"),
+        ("FROM s INSERT INTO t SELECT 1", "FROM ... INSERT"),
+        ("INSERT INTO t REPLACE WHERE a = 1 SELECT 1", "REPLACE"),
+        ("MERGE INTO t USING s ON true", "MERGE"),
+        ("CREATE OR REPLACE TABLE t AS SELECT 1", "OR REPLACE TABLE"),
+        (
+            "ALTER TABLE t ADD PARTITION (p = 1) LOCATION 'x'",
+            "LOCATION",
+        ),
+        ("ALTER TABLE t ADD COLUMN b INT AFTER a", "position"),
+        (
+            "ALTER TABLE t ALTER COLUMN a TYPE BIGINT",
+            "COMMENT of a column",
+        ),
         ("COPY (SELECT 1) TO 'out.csv'", "COPY"),
-        ("ALTER TABLE t RENAME TO u", "ALTER TABLE"),
+        ("ALTER TABLE t DROP COLUMN a", "DROP COLUMN"),
         ("CREATE TABLE t USING delta LOCATION 'x'", "delta"),
         ("CREATE EXTERNAL TABLE t STORED AS csv LOCATION 'x'", "csv"),
-        ("CREATE TABLE t USING parquet AS SELECT 1", "AS SELECT"),
         (
             "CREATE TABLE t USING parquet OPTIONS (mergeSchema true) LOCATION 'x'",
             "mergeSchema",
