@@ -8,6 +8,8 @@ const MIB: u64 = 1 << 20;
 /// The rest is for the server, and for the page cache that holds tables and shuffle files.
 const DEFAULT_MEMORY_SHARE: f64 = 0.7;
 const SMALLEST_DEFAULT_MEMORY: u64 = 64 * MIB;
+/// Any executor may grow to this, whatever its settings say.
+const SMALLEST_CONTAINER: u64 = 256 * MIB;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sizing {
@@ -114,7 +116,9 @@ impl Sizing {
 
     /// The bytes of one executor with its overhead.
     pub fn container(&self) -> u64 {
-        self.memory.saturating_add(self.overhead)
+        self.memory
+            .saturating_add(self.overhead)
+            .max(SMALLEST_CONTAINER)
     }
 
     fn compared_with(&self, machine: Machine) -> String {

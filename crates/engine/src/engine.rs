@@ -230,7 +230,9 @@ fn terms(
             task_memory: profile.task_memory,
         },
         pools: Arc::new(settings.pools.clone()),
-        shortfall: sizing.shortfall,
+        shortfall: sizing
+            .shortfall
+            .or_else(|| settings.pools.shortfall(config, settings.max_executors())),
     };
     Ok((settings, terms))
 }

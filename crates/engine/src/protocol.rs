@@ -98,6 +98,8 @@ pub(crate) enum TaskError {
     Fatal(String),
     /// The executor ran out of memory, and the task may not be to blame.
     Crowded,
+    /// It was paused, and a running task needed its memory.
+    Evicted,
     Input(Unreadable),
 }
 

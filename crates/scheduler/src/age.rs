@@ -19,6 +19,11 @@ impl Age {
         (age < OLDEST).then(|| FIRST_STEP * (1 << age) - slot_time)
     }
 
+    /// By eight times the slot time, or so.
+    pub(crate) fn is_far_beyond(self, other: Self) -> bool {
+        self.0 >= other.0 + 3
+    }
+
     pub fn after(slot_time: Duration) -> Self {
         let steps = slot_time.as_nanos() / FIRST_STEP.as_nanos();
         Self(

@@ -60,6 +60,7 @@ pub enum Pressure {
 pub enum Holdup {
     Queue(Limit),
     Cores(u32),
+    Memory,
     Pool { name: Arc<str>, executors: u32 },
     Engine { slots: u32 },
 }
@@ -71,6 +72,7 @@ impl Holdup {
             Self::Queue(Limit::UserLimit { .. }) => "user_limit",
             Self::Queue(Limit::QueueMax { .. }) => "queue_max",
             Self::Queue(Limit::ClusterFull { .. }) => "cluster_full",
+            Self::Memory => "memory",
             Self::Cores(_) => "cores",
             Self::Pool { .. } => "pool_max",
             Self::Engine { .. } => "max_executors",
@@ -83,6 +85,7 @@ impl fmt::Display for Holdup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Queue(limit) => limit.fmt(f),
+            Self::Memory => f.write_str("the tasks of other engines hold the machine's memory"),
             Self::Cores(cores) => write!(
                 f,
                 "other engines have their turn on the machine's {}",

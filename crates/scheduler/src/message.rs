@@ -96,6 +96,8 @@ pub enum Outcome {
     Fatal(String),
     /// Its executor ran out of memory, and another task may be to blame. It gets one to itself next.
     Crowded,
+    /// It was paused, and gave up its memory to another. The second time is as `Crowded`.
+    Evicted,
     InputUnreadable {
         input: Output,
         cause: String,

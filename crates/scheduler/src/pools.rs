@@ -64,7 +64,7 @@ pub struct PoolDenied {
 impl Pools {
     pub fn new(config: &Config, file: &[Pool]) -> Self {
         let mode = config.get(&keys::SCHEDULER_MODE);
-        let mut by_name = BTreeMap::from([(DEFAULT_POOL.into(), Terms::default())]);
+        let mut by_name = BTreeMap::<Arc<str>, _>::from([(DEFAULT_POOL.into(), Terms::default())]);
         for pool in file {
             let terms = Terms {
                 mode: pool.mode,
@@ -85,13 +85,10 @@ impl Pools {
             by_name.entry(name.into()).or_default().idle_timeout = Some(timeout);
         }
         if mode == SchedulerMode::Fifo {
-            by_name = BTreeMap::from([(
-                DEFAULT_POOL.into(),
-                Terms {
-                    mode: PoolMode::Fifo,
-                    ..Terms::default()
-                },
-            )]);
+            by_name.retain(|name, _| &**name == DEFAULT_POOL);
+            by_name
+                .values_mut()
+                .for_each(|terms| terms.mode = PoolMode::Fifo);
         }
         Self { mode, by_name }
     }
@@ -140,6 +137,23 @@ impl Pools {
         find(name)
             .or_else(|| find(DEFAULT_POOL))
             .expect("the default pool always exists")
+    }
+
+    /// Says so if `spark.pool.*` keys ask for what an engine of at most `max` executors cannot give.
+    pub fn shortfall(&self, config: &Config, max: u32) -> Option<String> {
+        let least = self.min_executors();
+        if self.mode == SchedulerMode::Fifo
+            && config
+                .entries()
+                .any(|(name, _)| name.starts_with("spark.pool."))
+        {
+            Some(format!(
+                "only the default pool's spark.pool.* keys have an effect while {} is FIFO",
+                keys::SCHEDULER_MODE.name()
+            ))
+        } else {
+            (least > max).then(|| format!("the pools' minExecutors add up to {least}, and the engine keeps its maximum of {max}: raise {}", keys::MAX_EXECUTORS.name()))
+        }
     }
 
     pub(crate) fn min_executors(&self) -> u32 {

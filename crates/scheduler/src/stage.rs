@@ -46,6 +46,7 @@ pub(crate) struct Partition {
     pub published: bool,
     /// It runs with no other task on its executor.
     pub alone: bool,
+    pub was_evicted: bool,
 }
 
 impl Stage {

@@ -45,7 +45,7 @@ impl Backend {
         })
     }
 
-    /// The caller checks that the session's database exists.
+    /// The caller has checked that its database exists.
     pub(crate) async fn open_session(
         &self,
         request: &OpenSession,

@@ -53,14 +53,14 @@ impl Service for SqlService {
 
     async fn open_session(&self, request: OpenSession) -> Result<SessionHandle> {
         let (identity, login) = self.access.admit(&request).await?;
-        let session = self.backend.open_session(&request, identity).await?;
-        let database = session.environment().database;
+        let database = crate::session::database_of(&request);
         if database != DEFAULT_DATABASE {
             self.blocking(move |backend| {
                 backend.catalog.database(&database).map_err(error::from_sql)
             })
             .await?;
         }
+        let session = self.backend.open_session(&request, identity).await?;
         self.registry.add_session(session, login)
     }
 
@@ -98,9 +98,13 @@ impl Service for SqlService {
         let timeout = timeout(request.timeout, &context.environment.config);
         let (workers, driven) = (Arc::clone(&self.workers), Arc::clone(&operation));
         let work = async move {
-            driven
-                .drive(workers.run(context.run(request.statement)), timeout)
-                .await
+            let run = async {
+                let _turn = workers
+                    .turn_of(&driven.session.identity.user, |line| driven.notify(line))
+                    .await;
+                workers.run(context.run(request.statement)).await
+            };
+            driven.drive(run, timeout).await
         };
         match request.mode {
             Mode::Async => drop(tokio::spawn(work)),

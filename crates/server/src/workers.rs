@@ -1,18 +1,22 @@
 //! The threads that statements run on, apart from those that serve the wire.
 
 use std::any::Any;
+use std::collections::HashMap;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use slackwater_hive::{Error, Result};
 use slackwater_sql::STACK_BYTES;
 use tokio::runtime::{Builder, Handle, Runtime};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use crate::error;
 
 /// Further statements wait their turn.
-const MAX_STATEMENTS: usize = 512;
+const MAX_STATEMENTS: usize = 4096;
+/// A statement keeps its thread while it waits for slots, so one user must not be able to take all.
+const MAX_STATEMENTS_OF_A_USER: usize = 512;
 /// File reads come from the same pool of threads, and must never wait for a statement.
 const FILE_THREADS: usize = 256;
 
@@ -23,6 +27,7 @@ pub(crate) struct Workers {
     runtime: Option<Runtime>,
     handle: Handle,
     turns: Arc<Semaphore>,
+    turns_by_user: Mutex<HashMap<String, Weak<Semaphore>>>,
 }
 
 impl Workers {
@@ -37,7 +42,34 @@ impl Workers {
             handle: runtime.handle().clone(),
             runtime: Some(runtime),
             turns: Arc::new(Semaphore::new(MAX_STATEMENTS)),
+            turns_by_user: Mutex::default(),
         })
+    }
+
+    /// Waits until `user` may run one more statement, and says so if that is not at once.
+    pub(crate) async fn turn_of(
+        &self,
+        user: &str,
+        tell: impl FnOnce(String),
+    ) -> Option<OwnedSemaphorePermit> {
+        let turns = {
+            let mut by_user = self.turns_by_user.lock();
+            by_user.retain(|_, turns| turns.strong_count() > 0);
+            by_user
+                .get(user)
+                .and_then(Weak::upgrade)
+                .unwrap_or_else(|| {
+                    let turns = Arc::new(Semaphore::new(MAX_STATEMENTS_OF_A_USER));
+                    by_user.insert(user.to_owned(), Arc::downgrade(&turns));
+                    turns
+                })
+        };
+        if turns.available_permits() == 0 {
+            tell(format!(
+                "waiting because {user} has {MAX_STATEMENTS_OF_A_USER} statements running, the most for one user"
+            ));
+        }
+        turns.acquire_owned().await.ok()
     }
 
     /// Runs `work`, turning a panic into an error. Dropping the returned future drops `work` at
@@ -97,6 +129,8 @@ fn internal_error(panic: &(dyn Any + Send)) -> Error {
 mod tests {
     use std::sync::mpsc;
 
+    use futures::FutureExt;
+
     use super::*;
 
     #[tokio::test]
@@ -111,6 +145,23 @@ mod tests {
                 && error.message.ends_with("out of cheese")
         );
         assert_eq!(workers.run(async { Ok(1) }).await, Ok(1));
+    }
+
+    #[tokio::test]
+    async fn a_user_with_too_many_statements_delays_no_other() {
+        let (workers, mut turns) = (Workers::start().unwrap(), Vec::new());
+        for _ in 0..MAX_STATEMENTS_OF_A_USER {
+            turns.push(workers.turn_of("ann", drop).await);
+        }
+        let mut told = String::new();
+        assert!(
+            workers
+                .turn_of("ann", |line| told = line)
+                .now_or_never()
+                .is_none()
+        );
+        assert!(told.contains("the most for one user"));
+        assert!(workers.turn_of("bob", drop).now_or_never().is_some());
     }
 
     #[tokio::test]

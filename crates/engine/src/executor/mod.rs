@@ -229,7 +229,7 @@ impl Executor {
             && self.tasks.remove(task).is_some_and(|task| task.is_evicted)
             && matches!(result, Err(TaskError::Stopped))
         {
-            *result = Err(TaskError::Crowded);
+            *result = Err(TaskError::Evicted);
         }
         let _ = self.reports.send(report);
     }

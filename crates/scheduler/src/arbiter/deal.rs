@@ -21,6 +21,9 @@ pub(super) enum Party {
 pub(super) struct Deal<'a> {
     queues: &'a Queues,
     usage: Usage<'a>,
+    /// The machine's bytes.
+    memory: u64,
+    now: Time,
     hands: BTreeMap<EngineId, Hand<'a>>,
 }
 
@@ -32,7 +35,12 @@ struct Hand<'a> {
 }
 
 impl<'a> Deal<'a> {
-    pub fn new(queues: &'a Queues, members: &'a BTreeMap<EngineId, Member>) -> Self {
+    pub fn new(
+        queues: &'a Queues,
+        members: &'a BTreeMap<EngineId, Member>,
+        memory: u64,
+        now: Time,
+    ) -> Self {
         let (mut usage, mut hands) = (Usage::new(queues), BTreeMap::new());
         for (id, member) in members
             .iter()
@@ -49,6 +57,8 @@ impl<'a> Deal<'a> {
         Self {
             queues,
             usage,
+            memory,
+            now,
             hands,
         }
     }
@@ -56,15 +66,19 @@ impl<'a> Deal<'a> {
     /// Gives the grants, and their slots by age.
     pub fn run(
         mut self,
-        now: Time,
         shares: &mut Shares<Party>,
     ) -> (
         BTreeMap<EngineId, Grant>,
         BTreeMap<EngineId, BTreeMap<Age, u32>>,
     ) {
-        let cores = self.queues.cluster().cores;
+        let (cores, now) = (self.queues.cluster().cores, self.now);
         shares.update(now, cores, self.claimants(Hand::before));
         self.deal_cores(shares.emptied());
+        // Paused tasks may fill the memory so that none can go on. Then somebody's must go.
+        if self.hands.values().all(|hand| hand.grant.slots == 0) {
+            self.memory = u64::MAX;
+            self.deal_cores(shares.emptied());
+        }
         shares.update(now, cores, self.claimants(Hand::after));
         self.deal_executors(|claim| claim.for_work);
         self.deal_executors(|claim| claim.existing);
@@ -140,6 +154,7 @@ impl<'a> Deal<'a> {
         let Party::Engine(id, age) = party else {
             return None;
         };
+        let has_memory = self.has_memory_for(*id, *age);
         let hand = self.hands.get_mut(id)?;
         let Member {
             tenant,
@@ -151,20 +166,33 @@ impl<'a> Deal<'a> {
         if hand.grant.slots == claim.slots {
             return None;
         }
-        if hand.grant.slots == hand.grant.executors * tenant.slots {
+        hand.grant.holdup = (!has_memory).then_some(Holdup::Memory);
+        if has_memory && hand.grant.slots == hand.grant.executors * tenant.slots {
             hand.grant.holdup = self
                 .usage
                 .grant(*queue, &tenant.user, *container)
                 .err()
                 .map(Holdup::Queue);
-            if hand.grant.holdup.is_some() {
-                return None;
-            }
-            hand.grant.executors += 1;
+            hand.grant.executors += u32::from(hand.grant.holdup.is_none());
+        }
+        if hand.grant.holdup.is_some() {
+            return None;
         }
         hand.grant.slots += 1;
         *hand.slots_by_age.entry(*age).or_default() += 1;
         Some(hand.cores_per_slot())
+    }
+
+    /// Whether one more task of `engine` fits, once those who must yield to it have been evicted.
+    fn has_memory_for(&self, engine: EngineId, age: Age) -> bool {
+        let at_risk = self.hands.iter().map(|(id, Hand { member, grant, .. })| {
+            let all = member.memory_at_risk(grant.slots + u32::from(*id == engine));
+            match *id != engine && member.yields_memory_to(age, self.now) {
+                true => all.min(member.memory_of(grant.executors)),
+                false => all,
+            }
+        });
+        at_risk.sum::<u64>() <= self.memory
     }
 
     /// The queue that is furthest below its guarantee first, and there an executor that exists.

@@ -4,6 +4,7 @@
 //! returns by itself: the borrower's next grant is smaller.
 
 mod deal;
+mod memory;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,9 +12,7 @@ use std::sync::Arc;
 use crate::shares::{REVIEW_INTERVAL, Shares};
 use crate::{Age, Claim, EngineId, Grant, Pressure, QueueId, Queues, Rejection, Resources, Time};
 use deal::{Deal, Party};
-
-/// Even an idle process holds about this much.
-const LEAST_MEMORY: u64 = 16 << 20;
+use memory::Evictions;
 
 /// Whose an engine is, and how large its executors are.
 #[derive(Clone, Debug)]
@@ -35,6 +34,7 @@ struct Member {
     grant: Grant,
     /// For the queries of which age it won the slots of its grant.
     slots_by_age: BTreeMap<Age, u32>,
+    evictions: Evictions,
     /// Its grant has changed since it was last taken.
     has_news: bool,
 }
@@ -76,6 +76,7 @@ impl Arbiter {
             claim: Claim::default(),
             grant: Grant::default(),
             slots_by_age: BTreeMap::new(),
+            evictions: Evictions::default(),
             has_news: false,
         };
         self.members.insert(engine, member);
@@ -106,6 +107,9 @@ impl Arbiter {
 
     pub fn claim(&mut self, now: Time, engine: EngineId, claim: Claim) {
         if let Some(member) = self.members.get_mut(&engine) {
+            if claim.slots == 0 {
+                member.evictions = Evictions::default();
+            }
             member.claim = claim;
             self.review(now);
         }
@@ -135,12 +139,16 @@ impl Arbiter {
 
     pub fn review(&mut self, now: Time) {
         let (mut grants, mut by_age) =
-            Deal::new(&self.queues, &self.members).run(now, &mut self.shares);
-        self.add_pressure(&mut grants);
+            Deal::new(&self.queues, &self.members, self.memory, now).run(&mut self.shares);
+        let youngest = by_age.values().filter_map(|ages| ages.keys().next()).min();
+        self.add_pressure(&mut grants, youngest.copied().unwrap_or_default(), now);
         let mut working = 0;
         let mut short = false;
         for (id, member) in &mut self.members {
             let mut grant = grants.remove(id).unwrap_or_default();
+            if grant.pressure == Pressure::Memory {
+                member.evictions.add(now);
+            }
             grant.pressure = grant.pressure.max(member.grant.pressure);
             working += u32::from(member.claim.slots > 0);
             short |= grant.slots < member.claim.slots;
@@ -151,16 +159,17 @@ impl Arbiter {
         self.deadline = (short && working > 1).then_some(now + REVIEW_INTERVAL);
     }
 
-    fn add_pressure(&self, grants: &mut BTreeMap<EngineId, Grant>) {
+    /// `youngest` is of the work that was dealt a slot.
+    fn add_pressure(&self, grants: &mut BTreeMap<EngineId, Grant>, youngest: Age, now: Time) {
         let (mut launches, mut memory) = (false, 0);
         for (id, grant) in &*grants {
             let member = &self.members[id];
             launches |= grant.executors.min(member.claim.for_work) > member.claim.existing;
-            memory += member.memory_at_risk(grant);
+            memory += member.memory_at_risk(grant.slots);
         }
         let mut with_surplus: Vec<_> = (grants.iter_mut())
-            .map(|(id, grant)| (&self.members[id].claim, grant))
-            .filter(|(claim, grant)| claim.existing > grant.executors)
+            .map(|(id, grant)| (&self.members[id], grant))
+            .filter(|(member, grant)| member.claim.existing > grant.executors)
             .collect();
         if launches {
             with_surplus
@@ -168,9 +177,9 @@ impl Arbiter {
                 .for_each(|(_, grant)| grant.pressure = Pressure::Room);
         }
         if memory > self.memory
-            && let Some((_, grant)) = with_surplus
-                .into_iter()
-                .max_by_key(|(claim, _)| claim.memory)
+            && let Some((_, grant)) = with_surplus.into_iter().max_by_key(|(member, _)| {
+                (member.yields_memory_to(youngest, now), member.claim.memory)
+            })
         {
             grant.pressure = Pressure::Memory;
         }
@@ -181,15 +190,5 @@ impl Tenant {
     fn place(&self, queues: &Queues) -> Result<(QueueId, Resources), Rejection> {
         let queue = queues.find(&self.queue)?;
         Ok((queue, queues.container(queue, self.size)?))
-    }
-}
-
-impl Member {
-    /// A paused task does not grow, so only those that run may yet take all that is theirs.
-    fn memory_at_risk(&self, grant: &Grant) -> u64 {
-        let size = self.tenant.size.memory_mib << 20;
-        let executors = u64::from(self.claim.existing.max(grant.executors));
-        let growth = size / u64::from(self.tenant.slots) * u64::from(grant.slots);
-        (self.claim.memory.max(executors * LEAST_MEMORY) + growth).min(executors * size)
     }
 }

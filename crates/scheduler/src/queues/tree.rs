@@ -7,6 +7,8 @@ use super::amount::{Amount, CORES, Kind, MEMORY, Measure};
 
 /// YARN's smallest container, which is also the step between sizes.
 const YARN_MINIMUM: Amount = Amount([1024.0, 1.0]);
+/// How many times the machine's cores one executor may have, if it may have more at all.
+const OVERCOMMIT: f64 = 16.0;
 const NO_ROUNDING: Amount = Amount([1.0, 1.0]);
 
 #[derive(Clone, Debug)]
@@ -77,7 +79,7 @@ impl Containers {
             });
         }
         let all = match kind {
-            CORES if self.overcommits_cores => f64::from(u32::MAX),
+            CORES if self.overcommits_cores => cluster.0[kind] * OVERCOMMIT,
             _ => cluster.0[kind],
         };
         Ok((own.or_else(|| self.maximum[kind].clone()))

@@ -25,31 +25,13 @@ pub(super) enum Party {
 impl Scheduler {
     /// What to ask of a shared machine. Ask again whenever it has changed.
     pub fn claim(&self) -> Claim {
-        let demand = self.demand();
+        let (slots, for_work) = self.wanted_for_work();
         let existing = self.fleet.existing_count();
-        let at_most = self.allocator.target().max(existing);
-        let usable = at_most.min(self.settings.max);
-        let slots =
-            (demand.pending + demand.running).min(usable.saturating_mul(self.settings.slots));
-
-        let (mut slots_by_age, mut first_ages) = (BTreeMap::new(), BTreeMap::new());
-        for (stage, pending) in self.graph.at_work() {
-            let (pool, terms) = self.pool_of(stage.spec.query);
-            let own = self.age_of(stage.spec.query);
-            // A query that waits in line must not lend its youth to those before it.
-            let age = match terms.mode {
-                PoolMode::Fair => own,
-                PoolMode::Fifo => *first_ages.entry(pool).or_insert(own),
-            };
-            let of_age: &mut u32 = slots_by_age.entry(age).or_default();
-            *of_age = (*of_age + pending + attempts(stage)).min(slots);
-        }
-        let filled = slots.div_ceil(self.settings.slots);
         Claim {
             slots,
-            slots_by_age,
-            for_work: self.allocator.needed().max(filled).min(usable),
-            at_most,
+            slots_by_age: self.ages_of_slots(slots),
+            for_work,
+            at_most: self.allocator.target().max(existing),
             existing,
             memory: self
                 .fleet
@@ -57,6 +39,41 @@ impl Scheduler {
                 .map(|(_, executor)| executor.memory)
                 .sum(),
         }
+    }
+
+    /// The slots and the executors that its tasks could use now.
+    pub(super) fn wanted_for_work(&self) -> (u32, u32) {
+        let demand = self.demand();
+        let usable = self
+            .allocator
+            .target()
+            .max(self.fleet.existing_count())
+            .min(self.settings.max);
+        let slots =
+            (demand.pending + demand.running).min(usable.saturating_mul(self.settings.slots));
+        let filled = slots.div_ceil(self.settings.slots);
+        (slots, self.allocator.needed().max(filled).min(usable))
+    }
+
+    /// Whom the pools would give `slots` to. A slot is no younger than those that are given before
+    /// it, or a query that waits in line would win cores for the older ones ahead of it.
+    fn ages_of_slots(&self, slots: u32) -> BTreeMap<Age, u32> {
+        let (mut turns, mut by_age, mut age) = (self.shares.emptied(), BTreeMap::new(), Age::NEW);
+        for _ in 0..slots {
+            if let Some(path) = turns
+                .waiting()
+                .into_iter()
+                .find(|path| !turns.is_at_its_maximum(path))
+            {
+                turns.give(&path, 1);
+                age = path.iter().fold(age, |age, party| match party {
+                    Party::Query(query) => age.max(self.age_of(*query)),
+                    _ => age,
+                });
+            }
+            *by_age.entry(age).or_default() += 1;
+        }
+        by_age
     }
 
     /// The limit that each query with waiting tasks is up against, where there is one.

@@ -1,7 +1,7 @@
 //! Where a stage's next task can start.
 
 use super::Scheduler;
-use crate::fleet::{Executor, Phase};
+use crate::fleet::Phase;
 use crate::stage::Stage;
 use crate::{Age, ExecutorId, Retention, StageId, TaskId};
 
@@ -22,10 +22,7 @@ impl Scheduler {
         let first_surplus = self.surplus().next();
         let takes = |id: &ExecutorId| {
             first_surplus.is_none_or(|first| *id < first)
-                && self
-                    .fleet
-                    .get(*id)
-                    .is_some_and(|executor| self.has_room(executor, vacated == Some(*id), stage))
+                && self.has_room(*id, vacated == Some(*id), stage)
         };
         // Filling the oldest executors first leaves the newest idle, and so free to go.
         let candidates = self
@@ -51,16 +48,26 @@ impl Scheduler {
         })
     }
 
-    /// Beside paused tasks that hold much memory, only a query that may prove short is let in.
-    fn has_room(&self, executor: &Executor, one_is_paused_first: bool, stage: &Stage) -> bool {
+    /// Beside tasks that hold much memory, only a query with a clear right to pause them is let in.
+    fn has_room(&self, id: ExecutorId, one_is_paused_first: bool, stage: &Stage) -> bool {
+        let Some(executor) = self.fleet.get(id) else {
+            return false;
+        };
         let (slots, extra) = (
             self.settings.slots as usize,
             usize::from(one_is_paused_first),
         );
-        let paused = executor.paused + extra;
+        let (paused, age) = (executor.paused + extra, self.age_of(stage.spec.query));
+        let stages_there = self
+            .fleet
+            .tasks_on(id)
+            .filter_map(|task| self.graph.get(task.assignment.stage));
+        let mut ages_there = stages_there.map(|other| self.age_of(other.spec.query));
         let has_memory = paused == 0
             || executor.memory < self.settings.memory / 2
-            || self.age_of(stage.spec.query) == Age::NEW;
+            || age == Age::NEW
+            || self.pool_of(stage.spec.query).1.min_share > 0
+            || ages_there.any(|other| other > age);
         executor.phase == Phase::Active
             && !executor.exclusive
             && executor.slots_taken() < slots + extra

@@ -25,9 +25,11 @@ impl Scheduler {
         match outcome {
             Outcome::Succeeded(holder) => self.task_won(task, holder),
             Outcome::Stopped => {}
-            Outcome::Crowded => {
+            Outcome::Crowded | Outcome::Evicted => {
                 if let Some(stage) = self.graph.get_mut(assignment.stage) {
-                    stage.partition(assignment.partition).alone = true;
+                    let partition = stage.partition(assignment.partition);
+                    partition.alone |= matches!(outcome, Outcome::Crowded)
+                        || std::mem::replace(&mut partition.was_evicted, true);
                 }
             }
             Outcome::Failed(cause) => self.task_failed(assignment, cause),

@@ -9,6 +9,7 @@ use crate::{Departure, ExecutorId, Pressure, Retention};
 
 /// Engines that take turns would otherwise start a process for each turn.
 const LINGER: Duration = Duration::from_secs(1);
+const LINGER_WITH_CACHE: Duration = Duration::from_secs(30);
 
 impl Scheduler {
     /// The most executors that may get new tasks.
@@ -34,16 +35,22 @@ impl Scheduler {
             return;
         }
         // An executor that its own engine's tasks wait for is not idle in earnest.
-        let for_work = self.claim().for_work;
+        let for_work = self.wanted_for_work().1;
         for id in self.fleet.idle().clone().into_iter().rev() {
             let existing = self.fleet.existing_count();
             let Some(since) = self.fleet.get(id).map(|executor| executor.since) else {
                 continue;
             };
             if existing > self.seats()
-                && self.is_dispensable(id)
-                && ((pressure > Pressure::None && existing > for_work)
-                    || self.reached(since + LINGER))
+                && !self.is_in_a_move(id)
+                && self.needed_output(id).is_none()
+                && match self.is_dispensable(id) {
+                    true => {
+                        (pressure > Pressure::None && existing > for_work)
+                            || self.reached(since + LINGER)
+                    }
+                    false => self.reached(since + LINGER_WITH_CACHE),
+                }
             {
                 self.release(id, Departure::Surplus);
             }

@@ -261,3 +261,21 @@ fn new_settings_reach_a_running_query() {
     assert_eq!(bench.scheduler.status().live, 2);
     assert!(bench.stopped.is_empty());
 }
+
+#[test]
+fn a_younger_query_starts_beside_tasks_that_hold_much_memory() {
+    let mut machine = machine(2, &[]);
+    machine.engines[0].executor_memory = 900 << 20;
+    machine.add_client(Client {
+        task_ms: 600_000,
+        ..big(0, "default")
+    });
+    machine.run(30.0);
+    let short = machine.add_client(Client {
+        tasks: 8,
+        task_ms: 100,
+        ..dashboard(0, "default")
+    });
+    machine.run(1.0);
+    assert!(!machine.records[short].latencies.is_empty());
+}

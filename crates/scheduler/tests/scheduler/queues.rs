@@ -210,7 +210,7 @@ fn without_a_file_a_lone_user_may_use_everything() {
     assert_eq!(queues.lineage(queue), [("root.default", 1.0)]);
     assert_eq!(queues.check_submit(queue, "ann", &[]), Ok(()));
     assert_eq!(queues.container(queue, mib(1408, 2)), Ok(mib(1408, 2)));
-    assert_eq!(queues.largest_container(queue), mib(15000, u32::MAX));
+    assert_eq!(queues.largest_container(queue), mib(15000, 32));
     let mut usage = Usage::new(&queues);
     usage.ask(queue, "bob", 5);
     let full = "the cluster is full: executors hold 15000 MiB of its 15000 MiB, and the next needs \

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use slackwater_config::PoolMode;
 use slackwater_scheduler::Settings;
 
-use crate::bench::settings;
+use crate::bench::{pool, settings, settings_with_pools};
 use crate::machine::{Client, Machine, queues};
 use crate::pools::{big, dashboard};
 
@@ -182,4 +183,51 @@ fn ten_tenants_on_one_executors_room_all_finish() {
             .iter()
             .all(|record| record.latencies.len() == 1)
     );
+}
+
+#[test]
+fn engines_that_cannot_share_the_memory_all_finish() {
+    let mut machine = Machine::new(queues(2, 1, &[]), 1);
+    for (user, task_ms, pause_ms) in [
+        ("ann", 6000, 1_000_000),
+        ("bob", 6000, 1_000_000),
+        ("cy", 20, 300),
+    ] {
+        let engine = machine.add_engine(user, "default", up_to("1"));
+        machine.engines[engine].executor_memory = 900 << 20;
+        machine.add_client(Client {
+            tasks: 1,
+            task_ms,
+            pause_ms,
+            ..big(engine, "default")
+        });
+    }
+    machine.run(60.0);
+    assert!(
+        machine
+            .records
+            .iter()
+            .all(|record| !record.latencies.is_empty())
+    );
+}
+
+#[test]
+fn a_query_that_waits_in_line_wins_no_cores_for_those_before_it() {
+    let greedy = [pool("greedy", PoolMode::Fair, 1.0, 8)];
+    let mut machine = Machine::new(queues(2, 24, &[]), 24);
+    let [ann, _] = ["ann", "bob"].map(|user| {
+        let settings = settings_with_pools(1, &[("maxExecutors", "2")], &greedy).unwrap();
+        let engine = machine.add_engine(user, "default", settings);
+        machine.add_client(Client {
+            tasks: 10_000,
+            ..big(engine, "greedy")
+        });
+        engine
+    });
+    machine.run(60.0);
+    machine.add_client(dashboard(ann, "default"));
+    let before = machine.records[0].slot_time;
+    machine.run(20.0);
+    let of_ann = (machine.records[0].slot_time - before).as_secs_f64();
+    assert!((19.0..21.0).contains(&of_ann), "{of_ann}");
 }

@@ -1,6 +1,6 @@
 //! Finding a new session its engine, and making its settings count there or saying why not.
 
-use slackwater_config::{Config, Origin, keys};
+use slackwater_config::{Config, Origin, ShareLevel, keys};
 use slackwater_hive::{Error, Result};
 
 use super::key::EngineKey;
@@ -12,26 +12,29 @@ use crate::error;
 impl Engines {
     /// `config` is the session's. The lines are about settings that have no effect.
     pub async fn attach(&self, config: &Config, who: &Identity) -> Result<(Lease, Vec<String>)> {
-        let key = EngineKey::of_session(config, who)?;
-        let defaults = self.defaults.for_user(&who.user);
+        let mut config = config.clone();
+        let mut lines = Vec::from_iter(self.check_share_level(&mut config, who)?);
+        let (key, config) = (EngineKey::of_session(&config, who)?, &config);
         let is_asked = |name: &str, origin: &Origin| {
             origin.is_session() && is_engine_key(name) && !EngineKey::is_made_of(name)
         };
         let asked = config.filtered(|name, entry| is_asked(name, &entry.origin));
-        let closed = closed_to(&key, config, who);
-        let wanted = match closed {
-            None => {
-                config.filtered(|name, entry| !entry.origin.is_session() || is_engine_key(name))
-            }
-            Some(_) => {
-                defaults.overlaid_with(&config.filtered(|name, _| EngineKey::is_made_of(name)))
-            }
+        let (defaults, closed) = (self.defaults_of(&key, who), closed_to(&key, config, who));
+        let wanted = if closed.is_some() {
+            defaults.clone()
+        } else {
+            defaults.overlaid_with(&asked)
         };
 
         let mut table = self.table.lock().await;
-        let existing = table.engines.get(&key).cloned();
-        let existing =
-            existing.filter(|live| closed.is_some() || !self.is_better_started_anew(live, &asked));
+        let existing = table.engines.get(&key).cloned().filter(|live| {
+            // Others may count on what a shared engine has and this session does not mention.
+            let keys = match key.is_shared() {
+                true => asked.clone(),
+                false => live.config().overlaid_with(&wanted),
+            };
+            !self.is_better_started_anew(&table, live, &wanted, &keys) || closed.is_some()
+        });
         let queue = existing.as_ref().map_or_else(
             || table.queue_in(&wanted),
             |live| live.engine.queue().to_owned(),
@@ -40,15 +43,15 @@ impl Engines {
         let live = match existing {
             Some(live) => live,
             None => {
+                let picked = config.filtered(|name, _| EngineKey::is_made_of(name));
                 self.end(&mut table, &key, "a session asks for other settings");
-                self.launch(&mut table, key, &queue, wanted)
+                self.launch(&mut table, key, &queue, wanted.overlaid_with(&picked))
                     .await
                     .map_err(refusal)?
             }
         };
         let lease = live.lease();
 
-        let mut lines = Vec::new();
         if closed.is_none() {
             let live_ones = asked.filtered(|name, _| is_live_key(name));
             let shortfall = live.tune(|own| *own = own.overlaid_with(&live_ones));
@@ -58,15 +61,61 @@ impl Engines {
         Ok((lease, lines))
     }
 
-    /// Kyuubi would ignore a size or a queue for as long as the unused engine lingers.
-    fn is_better_started_anew(&self, live: &LiveEngine, asked: &Config) -> bool {
+    /// A shared engine is charged to its group or to the server, so whoever could pick one would
+    /// have those limits on top of their own.
+    fn check_share_level(&self, config: &mut Config, who: &Identity) -> Result<Option<String>> {
+        let (level, defaults) = (&keys::SHARE_LEVEL, self.defaults.for_user(&who.user));
+        let asked = config.get(level);
+        if asked == defaults.get(level)
+            || asked == ShareLevel::Connection
+            || closed_to(&EngineKey::of_session(config, who)?, config, who).is_none()
+        {
+            return Ok(None);
+        }
+        let line = format!(
+            "{} has no effect: only administrators and those in {} may choose a shared engine",
+            config.describe(level.setting()),
+            keys::ENGINE_MODIFY_ACL.name()
+        );
+        config.reset(level.name(), &defaults);
+        Ok(Some(line))
+    }
+
+    /// A user's own lines describe a shared engine only if they are also what put the user on it.
+    fn defaults_of(&self, key: &EngineKey, who: &Identity) -> Config {
+        let own = self.defaults.for_user(&who.user);
+        let picks = |config: &Config| config.filtered(|name, _| EngineKey::is_made_of(name));
+        match key.is_shared() && picks(&own) == picks(&self.defaults.config) {
+            true => self.defaults.for_user(&key.owner),
+            false => own,
+        }
+    }
+
+    /// Whether the engine is unused, and was started with another value than is `wanted` for one
+    /// of `keys`. Kyuubi would keep it for as long as it lingers.
+    fn is_better_started_anew(
+        &self,
+        table: &Table,
+        live: &LiveEngine,
+        wanted: &Config,
+        keys: &Config,
+    ) -> bool {
+        let is_fixed =
+            |name: &&str| is_engine_key(name) && !is_live_key(name) && !EngineKey::is_made_of(name);
+        let differs = |name: &str| match wanted.lookup(name) {
+            _ if name == keys::QUEUE.name() => !self.has(live, name, &table.queue_in(wanted)),
+            Some(value) => !self.has(live, name, value),
+            None => true,
+        };
         live.unused_since().is_some()
             && !self
                 .cache
                 .holds_any(|entry| entry.engine == live.engine.id())
-            && asked
+            && keys
                 .entries()
-                .any(|(name, entry)| !is_live_key(name) && !self.has(live, name, &entry.value))
+                .map(|(name, _)| name)
+                .filter(is_fixed)
+                .any(differs)
     }
 
     fn has(&self, live: &LiveEngine, name: &str, value: &str) -> bool {
@@ -92,7 +141,7 @@ impl Engines {
         let queues = self.host.queues();
         let queue = queues.find(queue).map_err(refusal)?;
         let is_assigned = key.is_shared()
-            && defaults.get(&keys::SHARE_LEVEL) == key.level
+            && self.defaults.for_user(&who.user).get(&keys::SHARE_LEVEL) == key.level
             && queues.find(&defaults.get(&keys::QUEUE)) == Ok(queue);
         match queues.check_submit(queue, &who.user, &who.groups) {
             Err(slackwater_scheduler::Rejection::NotAdmitted { .. }) if is_assigned => Ok(()),
@@ -122,7 +171,7 @@ impl Engines {
             } else if let Some(closed) = &closed {
                 closed.clone()
             } else if is_live_key(name) {
-                format!("engine {} was given another value since; change it with SET", live.key)
+                format!("engine {} has another value; change it with SET", live.key)
             } else {
                 format!(
                     "engine {} is already running with {}; add {}=NAME to the URL for an engine of its own",

@@ -70,6 +70,10 @@ impl LiveEngine {
         self.state.lock().is_resident = true;
     }
 
+    pub(super) fn is_resident(&self) -> bool {
+        self.state.lock().is_resident
+    }
+
     pub(super) fn lease(self: &Arc<Self>) -> Lease {
         self.state.lock().sessions += 1;
         Lease(Arc::clone(self))

@@ -110,6 +110,7 @@ impl Engines {
             let unused = table
                 .engines
                 .values()
+                .filter(|live| !live.is_resident())
                 .filter_map(|live| Some((live.unused_since()?, &live.key)));
             let Some(oldest) = unused
                 .min_by_key(|(since, _)| *since)

@@ -3,6 +3,7 @@
 mod lists;
 mod settings;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -39,6 +40,8 @@ pub(crate) struct Session {
     pub connection: Option<ConnectionId>,
     /// The settings at opening, to which RESET returns.
     initial_config: Config,
+    /// What the engine had for each key before this session's `SET`.
+    displaced: Mutex<BTreeMap<String, Config>>,
     cache: Arc<Cache>,
     environment: Mutex<Environment>,
     notices: Mutex<Vec<String>>,
@@ -46,30 +49,23 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    /// The caller checks that the session's database exists.
+    /// The caller has checked that its database exists.
     pub(crate) async fn open(
         request: &OpenSession,
         identity: Identity,
         engines: &Engines,
         cache: Arc<Cache>,
     ) -> Result<Self> {
-        let chosen = |key| {
-            request
-                .configuration
-                .get(key)
-                .filter(|name| !name.is_empty())
-                .map(|name| name.to_lowercase())
-        };
         // Some tools ask every HiveServer2 for the catalog `hive`.
         if let Some(catalog) =
-            chosen("use:catalog").filter(|name| name != CATALOG_NAME && name != "hive")
+            chosen(request, "use:catalog").filter(|name| name != CATALOG_NAME && name != "hive")
         {
             let message = format!(
                 "The catalog `{catalog}` cannot be found. The only one is `{CATALOG_NAME}`."
             );
             return Err(error::classified("CATALOG_NOT_FOUND", "42P08", message));
         }
-        let database = chosen("use:database").unwrap_or_else(|| DEFAULT_DATABASE.to_owned());
+        let database = database_of(request);
         let mut config = engines.defaults.for_user(&identity.user);
         let mut notices = set_all(
             &mut config,
@@ -91,6 +87,7 @@ impl Session {
             opened: Instant::now(),
             connection: request.connection,
             initial_config: config.clone(),
+            displaced: Mutex::default(),
             cache,
             environment: Mutex::new(Environment {
                 config,
@@ -122,6 +119,18 @@ impl Session {
     pub(crate) fn idle_time(&self) -> Duration {
         self.last_used.lock().elapsed()
     }
+}
+
+pub(crate) fn database_of(request: &OpenSession) -> String {
+    chosen(request, "use:database").unwrap_or_else(|| DEFAULT_DATABASE.to_owned())
+}
+
+fn chosen(request: &OpenSession, key: &str) -> Option<String> {
+    let name = request
+        .configuration
+        .get(key)
+        .filter(|name| !name.is_empty());
+    name.map(|name| name.to_lowercase())
 }
 
 impl Drop for Session {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use slackwater_config::{Config, ConfigError, Notice, Origin, keys};
-use slackwater_hive::{Error, Result};
+use slackwater_hive::{Error, PROXY_USER_KEYS, Result};
 
 use super::lists::{is_for_administrators, is_listed};
 use super::{MAX_NAMES, Session};
@@ -15,8 +15,6 @@ use crate::error;
 const NAMESPACES: [&str; 4] = ["hiveconf:", "hivevar:", "metaconf:", "system:"];
 /// What drivers add to the map by themselves. None of it is a setting.
 const NOT_SETTINGS: [&str; 4] = ["use:", "kyuubi.client.", "kyuubi.jdbc.", JDBC_FETCH_SIZE];
-/// Authentication has dealt with these.
-const PROXY_USER: [&str; 2] = ["kyuubi.session.proxy.user", "hive.server2.proxy.user"];
 /// Hive's JDBC driver sends this with every session.
 const JDBC_FETCH_SIZE: &str = "set:hiveconf:hive.server2.thrift.resultset.default.fetch.size";
 /// Variables let a short SET store a long value, so counting names is not enough.
@@ -43,7 +41,10 @@ impl Session {
             let notice = config
                 .set(key, value, Origin::Statement)
                 .map_err(|error| error::from_config(&error))?;
-            let shortfall = self.pass_to_the_engine(&[key], &config)?;
+            let shortfall = match is_live_key(key) {
+                true => self.set_in_engine(key, &config)?,
+                false => None,
+            };
             environment.config = config;
             Ok(notice.map(|notice| notice.to_string()).or(shortfall))
         })
@@ -57,29 +58,44 @@ impl Session {
                 Some(key) => config.reset(key, &self.initial_config),
                 None => config = self.initial_config.clone(),
             }
-            let undone = environment
-                .config
-                .entries()
-                .filter(|(name, entry)| config.entry(name) != Some(entry));
-            self.pass_to_the_engine(&undone.map(|(name, _)| name).collect::<Vec<_>>(), &config)?;
+            let (mut displaced, old) = (self.displaced.lock(), &environment.config);
+            let is_undone = |key: &String| config.entry(key) != old.entry(key);
+            if displaced.keys().any(is_undone) {
+                self.tune(|own| {
+                    for (key, before) in displaced.iter().filter(|(key, _)| is_undone(key)) {
+                        // Another session may have set it since.
+                        if own.entry(key) == old.entry(key) {
+                            own.reset(key, before);
+                        }
+                    }
+                })?;
+            }
+            displaced.retain(|key, _| !is_undone(key));
             environment.config = config;
             Ok(())
         })
     }
 
-    /// Gives the engine the values that `config` has for those of `keys` that are the engine's.
-    fn pass_to_the_engine(&self, keys: &[&str], config: &Config) -> Result<Option<String>> {
-        let mut live = keys.iter().filter(|key| is_live_key(key)).peekable();
-        let Some(first) = live.peek() else {
-            return Ok(None);
-        };
+    fn set_in_engine(&self, key: &str, config: &Config) -> Result<Option<String>> {
         if let Some(why) = self.lease.closed_to(&self.identity) {
-            return Err(refusal(format!("{first} cannot be changed: {why}.")));
+            return Err(refusal(format!("{key} cannot be changed: {why}.")));
         }
-        let tuned = self
-            .lease
-            .tune(|own| live.for_each(|key| own.reset(key, config)));
-        tuned.map_err(|error| error::from_config(&error))
+        let mut before = Config::default();
+        let shortfall = self.tune(|own| {
+            before.reset(key, own);
+            own.reset(key, config);
+        })?;
+        self.displaced
+            .lock()
+            .entry(key.to_owned())
+            .or_insert(before);
+        Ok(shortfall)
+    }
+
+    fn tune(&self, change: impl FnOnce(&mut Config)) -> Result<Option<String>> {
+        self.lease
+            .tune(change)
+            .map_err(|error| error::from_config(&error))
     }
 }
 
@@ -109,7 +125,10 @@ pub(crate) fn set_all(
     let mut pairs: Vec<_> = map
         .iter()
         .filter(|(name, _)| !NOT_SETTINGS.iter().any(|prefix| name.starts_with(prefix)))
-        .filter(|(name, _)| !PROXY_USER.contains(&name.as_str()))
+        // Authentication has dealt with these.
+        .filter(|(name, _)| {
+            !PROXY_USER_KEYS.contains(&key_of(name.strip_prefix("set:").unwrap_or(name)))
+        })
         .collect();
     // What the URL says wins over a bare key.
     pairs.sort_by_key(|(name, _)| name.starts_with("set:"));

@@ -124,6 +124,10 @@ impl Driver {
             Err(TaskError::Stopped) => Outcome::Stopped,
             Err(TaskError::Failed(cause)) => Outcome::Failed(cause),
             Err(TaskError::Fatal(cause)) => Outcome::Fatal(cause),
+            Err(TaskError::Evicted) => {
+                self.queries.tell_owner(stage, format!("A paused task of stage {stage} starts again, because another needed its memory."));
+                Outcome::Evicted
+            }
             Err(TaskError::Crowded) => Outcome::Crowded,
             Err(TaskError::Input(unreadable)) => {
                 let ended = |input, cause| Event::TaskEnded {

@@ -389,6 +389,7 @@ impl World {
             },
             Ok(_) if self.rng.random_bool(0.03) => Outcome::Failed("a passing fault".into()),
             Ok(_) if self.rng.random_bool(0.02) => Outcome::Crowded,
+            Ok(_) if self.rng.random_bool(0.02) => Outcome::Evicted,
             Ok(lineage) => {
                 self.rows.insert(task.task, lineage);
                 self.files.insert((task.task, holder));

@@ -115,9 +115,9 @@ async fn allocation_settings_reach_an_engine_that_is_already_running() {
     first.run("RESET").await;
     assert_eq!(
         second.run(&format!("SET {MOST}")).await,
-        [format!("{MOST}|1")]
+        [format!("{MOST}|2")]
     );
-    eventually("one task runs", || server.health()["running_tasks"] == 1).await;
+    eventually("two tasks run", || server.health()["running_tasks"] == 2).await;
 }
 
 #[tokio::test]
@@ -141,6 +141,11 @@ async fn a_size_applies_if_the_engine_is_unused_and_else_says_how_to_get_it() {
     let mut third = server.connect_to(larger).await;
     assert!(third.opening_notices().await.unwrap().is_empty());
     assert_eq!(third.run(key).await, ["spark.executor.memory|1g"]);
+    third.close().await.unwrap();
+    assert_eq!(
+        server.connect().await.run(key).await,
+        ["spark.executor.memory|640m"]
+    );
 }
 
 #[tokio::test]
@@ -165,6 +170,7 @@ async fn only_those_allowed_change_a_shared_engine() {
         "slackwater.authentication.htpasswd.file=conf/users",
         "hadoop.user.group.static.mapping.overrides=ann=bi;bob=bi,ops;cy=etl,bi",
         "slackwater.engine.modifyAcl=nobody ops",
+        "___ann___.slackwater.engine.executorLimit=1",
         &format!("{LEVEL}=GROUP"),
     ];
     let server = shared(4, &[("users", &users)], &settings).await;
@@ -183,14 +189,19 @@ async fn only_those_allowed_change_a_shared_engine() {
     );
 
     let mut bob = server.connect_to(&login("bob")).await;
-    bob.run(&format!("SET {MOST}=3")).await;
+    assert_eq!(log_of(&mut bob, &format!("SET {MOST}=3")).await, "");
     assert_eq!(ann.run(&format!("SET {MOST}")).await, [format!("{MOST}|3")]);
     assert_eq!(engine_of(&server, &login("cy")).await, "GROUP/etl/default");
 
     let mut own = server
         .connect_to(&format!("{}?{LEVEL}=USER;{MOST}=4", login("ann")))
         .await;
-    assert!(own.opening_notices().await.unwrap().is_empty());
+    assert_mentions(
+        own.opening_notices().await.unwrap().concat(),
+        &["is 1, not 4"],
+    );
+    let wider = format!("{}?{LEVEL}=SERVER", login("ann"));
+    assert_eq!(engine_of(&server, &wider).await, "GROUP/bi/default");
     let limit = server.url(&format!(
         "{}?slackwater.engine.executorLimit=9",
         login("ann")

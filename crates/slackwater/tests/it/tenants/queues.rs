@@ -141,12 +141,13 @@ async fn without_a_file_any_name_means_the_one_queue() {
 
 #[tokio::test]
 async fn more_cores_than_the_machine_has_are_refused_only_under_queues() {
-    let huge = "?spark.executor.cores=4096";
+    let cores = std::thread::available_parallelism().unwrap().get() * 2;
+    let huge = &format!("?spark.executor.cores={cores}");
     let server = TestServer::start(&[]).await;
     assert_eq!(server.connect_to(huge).await.run(SHORT).await, ["100"]);
     let server = TestServer::start_with_files(&[(FILE, &queues(&[]))], &[]).await;
     assert_mentions(
         server_error(Client::connect(&server.url(huge)).await),
-        &["4096", "cpu-vcores"],
+        &["can never grant", "cpu-vcores"],
     );
 }
