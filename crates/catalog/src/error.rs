@@ -156,7 +156,7 @@ impl CatalogError {
         }
     }
 
-    pub(crate) fn unreadable(path: impl Into<PathBuf>, reason: impl ToString) -> Self {
+    pub fn unreadable(path: impl Into<PathBuf>, reason: impl ToString) -> Self {
         let (path, reason) = (path.into(), reason.to_string());
         match path.is_absolute() && path.try_exists().is_ok_and(|exists| !exists) {
             true => Self::FileGone(path),

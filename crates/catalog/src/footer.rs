@@ -12,11 +12,15 @@ use datafusion::execution::cache::default_cache::DefaultCache;
 use datafusion::execution::cache::{Cache, CacheValue};
 use datafusion::parquet::arrow::parquet_to_arrow_schema;
 use datafusion::parquet::basic::Type as PhysicalType;
-use datafusion::parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaDataReader};
+use datafusion::parquet::file::metadata::{
+    ColumnChunkMetaData, ParquetMetaDataReader, RowGroupMetaData,
+};
 use object_store::ObjectMeta;
 use object_store::path::Path;
 
 use crate::error::{CatalogError, Result};
+use crate::formats::Calendars;
+use crate::formats::conform::{check_column, fields_differ};
 use crate::listing::DataFile;
 use crate::{Column, types};
 
@@ -33,6 +37,17 @@ pub struct Footer {
     /// Writers before parquet-mr 1.10 ordered bytes as signed, so their bounds can exclude values.
     pub misordered: bool,
     pub cuts: Cuts,
+    calendars: Calendars,
+}
+
+/// A table's column in one file.
+pub struct Found<'a> {
+    /// As the file spells it.
+    pub name: &'a str,
+    /// As values of the table's type.
+    pub statistics: ColumnStatistics,
+    /// Whether DataFusion would misread it.
+    pub is_converted: bool,
 }
 
 /// The offsets, in order, at which a file's row groups start, but for the first. A scan of a byte
@@ -113,16 +128,12 @@ impl Footer {
         let starts: BTreeSet<_> = metadata
             .row_groups()
             .iter()
-            .filter_map(|group| group.columns().first())
-            .map(|chunk| {
-                chunk
-                    .dictionary_page_offset()
-                    .unwrap_or(chunk.data_page_offset()) as u64
-            })
+            .filter_map(row_group_start)
             .filter(|start| *start < file.meta.size)
             .collect();
         Ok(Self {
             cuts: Cuts(starts.into_iter().skip(1).collect()),
+            calendars: Calendars::of_parquet(header),
             file: file.meta.clone(),
             schema: Arc::new(Schema::new(fields)),
             statistics: Arc::new(statistics),
@@ -150,8 +161,7 @@ impl Footer {
             .collect()
     }
 
-    /// This file's name for a table's column, and its statistics as values of the table's type.
-    pub fn find<'a>(&'a self, column: &'a Field) -> Result<(&'a str, ColumnStatistics), String> {
+    pub fn find<'a>(&'a self, column: &'a Field) -> Result<Found<'a>, String> {
         let fields = self
             .schema
             .fields()
@@ -159,30 +169,15 @@ impl Footer {
             .zip(&self.statistics.column_statistics);
         let mut matches = fields.filter(|(field, _)| types::same_name(field.name(), column.name()));
         let Some((field, statistics)) = matches.next() else {
-            return Ok((
-                column.name(),
-                ColumnStatistics::new_unknown().with_null_count(self.rows()),
-            ));
+            let mut found = Found::unknown(column.name());
+            found.statistics.null_count = self.rows();
+            return Ok(found);
         };
         if matches.next().is_some() {
             return Err(format!("it has several columns named `{}`", column.name()));
         }
         let (stored, wanted) = (field.data_type(), column.data_type());
-        let readable = types::canonical(stored).zip(types::canonical(wanted));
-        if !readable.is_some_and(|(stored, wanted)| can_read(&stored, &wanted)) {
-            let (stored, wanted) = (types::name(stored), types::name(wanted));
-            return Err(format!(
-                "its column `{}` is {stored}, but the table's is {wanted}",
-                field.name()
-            ));
-        }
-        if stored.is_nested() {
-            // Parquet counts nulls by leaf, which says nothing of the whole value.
-            return Ok((
-                field.name(),
-                ColumnStatistics::new_unknown().with_byte_size(statistics.byte_size),
-            ));
-        }
+        check_column(field, wanted)?;
         let convert = |bound: &Precision<ScalarValue>| match bound.cast_to(wanted) {
             // Parquet leaves NaN out of the bounds, while to Spark it is the largest value.
             Ok(bound) if wanted.is_floating() => bound.to_inexact(),
@@ -192,15 +187,53 @@ impl Footer {
             convert(&statistics.min_value),
             convert(&statistics.max_value),
         );
-        Ok((
-            field.name(),
+        let least = statistics.min_value.get_value();
+        let canonical = types::canonical(stored).zip(types::canonical(wanted));
+        let is_converted = self.calendars.affect(stored, least)
+            || canonical.is_some_and(|(stored, wanted)| fields_differ(&stored, &wanted));
+        // Parquet counts nulls by leaf, which says nothing of a nested value.
+        let statistics = if stored.is_nested() || is_converted {
+            ColumnStatistics::new_unknown().with_byte_size(statistics.byte_size)
+        } else {
             ColumnStatistics {
                 min_value,
                 max_value,
                 ..statistics.clone()
-            },
-        ))
+            }
+        };
+        Ok(Found {
+            name: field.name(),
+            statistics,
+            is_converted,
+        })
     }
+}
+
+impl<'a> Found<'a> {
+    pub fn unknown(name: &'a str) -> Self {
+        Self {
+            name,
+            statistics: ColumnStatistics::new_unknown(),
+            is_converted: false,
+        }
+    }
+}
+
+impl Cuts {
+    /// For a file whose reader can start at any byte.
+    pub(crate) fn anywhere(size: u64) -> Self {
+        let step = (size / 64).clamp(1 << 10, 4 << 20);
+        Self((step..size).step_by(step as usize).collect())
+    }
+}
+
+pub fn row_group_start(group: &RowGroupMetaData) -> Option<u64> {
+    let chunk = group.columns().first()?;
+    Some(
+        chunk
+            .dictionary_page_offset()
+            .unwrap_or(chunk.data_page_offset()) as u64,
+    )
 }
 
 /// Gives TIMESTAMP to what is stored as INT96, which Arrow takes for a time without a zone.
@@ -218,35 +251,6 @@ fn label_int96(field: &Field, leaves: &mut impl Iterator<Item = PhysicalType>) -
         },
     };
     Field::new(field.name(), data_type, true)
-}
-
-/// Whether a column stored as one canonical type can be read as another without changing a value.
-fn can_read(stored: &DataType, wanted: &DataType) -> bool {
-    use DataType::*;
-    match (stored, wanted) {
-        (Null, _)
-        | (Int8, Int16)
-        | (Int8 | Int16, Int32)
-        | (Int8 | Int16 | Int32, Int64 | Float64)
-        | (Float32, Float64)
-        | (Utf8 | Binary, Utf8 | Binary)
-        | (Timestamp(..), Timestamp(..))
-        | (Date32, Timestamp(_, None)) => true,
-        (Decimal128(p1, s1), Decimal128(p2, s2)) => s1 <= s2 && *p1 as i8 - s1 <= *p2 as i8 - s2,
-        (List(stored), List(wanted)) | (Map(stored, _), Map(wanted, _)) => {
-            can_read(stored.data_type(), wanted.data_type())
-        }
-        // Nested fields are matched by exact name: another spelling would read as NULL.
-        (Struct(stored), Struct(wanted)) => wanted.iter().all(|wanted| {
-            let found = stored
-                .iter()
-                .find(|field| types::same_name(field.name(), wanted.name()));
-            found.is_none_or(|f| {
-                f.name() == wanted.name() && can_read(f.data_type(), wanted.data_type())
-            })
-        }),
-        _ => stored == wanted,
-    }
 }
 
 fn is_misordered(chunk: &ColumnChunkMetaData) -> bool {

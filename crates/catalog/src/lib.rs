@@ -27,7 +27,10 @@ pub use alter::Alteration;
 pub use catalog::{Catalog, DEFAULT_DATABASE};
 pub use error::CatalogError;
 pub use footer::Cuts;
-pub use formats::{FileWriter, Format, Provider, TextFormats, WriteOptions};
+pub use formats::{
+    Batches, Compression, Compressor, FilePart, FileWriter, Format, Provider, Reading, RowSource,
+    TextFormats, WriteOptions,
+};
 pub use locations::Locations;
 pub use model::{
     Column, Counted, Database, DropBehavior, IfExists, IfMissing, Length, NewDatabase, NewTable,

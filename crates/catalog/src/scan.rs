@@ -1,6 +1,5 @@
-//! A Parquet table as DataFusion sees it, built only from nodes that executors can decode.
+//! A table of files as DataFusion sees it, built only from nodes that executors can decode.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -10,28 +9,28 @@ use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef}
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
 use datafusion::common::{DFSchema, ScalarValue, Statistics, project_schema};
-use datafusion::datasource::file_format::FileFormat;
-use datafusion::datasource::file_format::parquet::ParquetFormat;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::listing::helpers::expr_applicable_for_cols;
-use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder};
+use datafusion::datasource::physical_plan::{
+    FileGroup, FileScanConfig, FileScanConfigBuilder, FileSource,
+};
+use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
-use datafusion::error::{DataFusionError, Result};
+use datafusion::error::Result;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
-use datafusion::physical_plan::expressions::Column as PhysicalColumn;
-use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::union::UnionExec;
-use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
 
-use crate::footer::Footers;
+use crate::formats::{Compression, ParquetFiles, Provider, Readers, Reading, RowSource};
 use crate::listing::DataFile;
-use crate::{CatalogError, Column, Table, partition};
+use crate::{CatalogError, Column, Cuts, Table, partition};
 
-/// How many footers are read to estimate a whole table, before any partition is pruned.
-const SAMPLED_FILES: usize = 64;
+/// Guesses for files that have no count of their rows.
+const FIELD_BYTES: usize = 8;
+const COMPRESSION_RATIO: usize = 4;
 
 /// The Arrow type in which a scan delivers STRING columns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,36 +51,35 @@ pub struct ReadOptions<'a> {
 
 /// A table's files at one moment.
 #[derive(Clone)]
-pub struct ParquetTable {
-    schema: SchemaRef,
+pub(crate) struct FileTable {
+    pub schema: SchemaRef,
     /// How many of the schema's leading columns are in the files.
     stored: usize,
-    files: Arc<[DataFile]>,
+    pub files: Arc<[DataFile]>,
     /// For each partition column, every file's value.
     partition_values: Vec<ArrayRef>,
-    footers: Arc<Footers>,
+    pub readers: Readers,
+    reading: Reading,
     estimate: OnceLock<Option<Statistics>>,
 }
 
-/// The files that can be read in one way.
-type Spellings = BTreeMap<Spelling, Vec<PartitionedFile>>;
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Spelling {
-    /// Of the stored columns.
-    names: Vec<String>,
-    /// The bounds of their row groups cannot be trusted.
-    misordered: bool,
+/// What a query asks of a table.
+#[derive(Clone, Copy)]
+pub(crate) struct Wanted<'a> {
+    pub state: &'a dyn Session,
+    pub projection: &'a [usize],
+    pub limit: Option<usize>,
 }
 
-impl ParquetTable {
+impl FileTable {
     pub fn new(
         table: &Table,
         files: Vec<DataFile>,
-        footers: Arc<Footers>,
-        options: ReadOptions,
+        readers: Readers,
+        reading: Reading,
+        strings: StringLayout,
     ) -> Result<Self, CatalogError> {
-        let field = |column: &Column| match (&column.data_type, options.strings) {
+        let field = |column: &Column| match (&column.data_type, strings) {
             (DataType::Utf8, StringLayout::View) => {
                 Field::new(&column.name, DataType::Utf8View, true)
             }
@@ -92,7 +90,7 @@ impl ParquetTable {
         ));
         let stored = table.split_columns().0.len();
         let values = |(level, field): (usize, &FieldRef)| {
-            partition::values(&files, level, field.data_type(), options.time_zone).map_err(
+            partition::values(&files, level, field.data_type(), &reading.time_zone).map_err(
                 |error| {
                     let reason = format!(
                         "a folder of its partition column `{}`: {error}",
@@ -112,9 +110,14 @@ impl ParquetTable {
             stored,
             files: files.into(),
             partition_values,
-            footers,
+            readers,
+            reading,
             estimate: OnceLock::new(),
         })
+    }
+
+    pub fn stored_fields(&self) -> &[FieldRef] {
+        &self.schema.fields()[..self.stored]
     }
 
     fn partition_fields(&self) -> &[FieldRef] {
@@ -152,58 +155,17 @@ impl ParquetTable {
             .collect())
     }
 
-    /// Reads the files' footers. Only the `needed` columns must have a type that we can read.
-    fn describe(
-        &self,
-        indexes: impl IntoIterator<Item = usize>,
-        needed: &[usize],
-    ) -> Result<Spellings> {
-        let external = |error: CatalogError| DataFusionError::External(Box::new(error));
-        let mut spellings = Spellings::new();
-        for index in indexes {
-            let file = &self.files[index];
-            let footer = self.footers.get(file).map_err(external)?;
-            let mut statistics = Statistics::default().with_num_rows(footer.rows());
-            let mut names = Vec::with_capacity(self.stored);
-            for (position, field) in self.schema.fields()[..self.stored].iter().enumerate() {
-                let (name, column) = match footer.find(field) {
-                    Ok(found) => found,
-                    Err(_) if !needed.contains(&position) => {
-                        (field.name().as_str(), Default::default())
-                    }
-                    Err(reason) => {
-                        return Err(external(CatalogError::unreadable(&file.path, reason)));
-                    }
-                };
-                names.push(name.to_owned());
-                statistics.column_statistics.push(column);
-            }
-            let sizes = statistics
-                .column_statistics
-                .iter()
-                .filter_map(|c| c.byte_size.get_value());
-            statistics.total_byte_size =
-                Precision::Inexact(sizes.sum::<usize>().max(file.meta.size as usize));
-            let values = self
-                .partition_values
-                .iter()
-                .map(|values| ScalarValue::try_from_array(values, index));
-            let described = PartitionedFile::new_from_meta(file.meta.clone())
-                .with_partition_values(values.collect::<Result<_>>()?)
-                .with_statistics(Arc::new(statistics))
-                .with_extension(footer.cuts.clone());
-            spellings
-                .entry(Spelling {
-                    names,
-                    misordered: footer.misordered,
-                })
-                .or_default()
-                .push(described);
-        }
-        Ok(spellings)
+    /// A file with its partition's values.
+    pub fn partitioned(&self, index: usize) -> Result<PartitionedFile> {
+        let values = self.partition_values.iter();
+        let values = values.map(|values| ScalarValue::try_from_array(values, index));
+        Ok(
+            PartitionedFile::new_from_meta(self.files[index].meta.clone())
+                .with_partition_values(values.collect::<Result<_>>()?),
+        )
     }
 
-    fn summarize<'a>(
+    pub fn summarize<'a>(
         &self,
         files: impl IntoIterator<Item = &'a PartitionedFile>,
     ) -> Result<Statistics> {
@@ -213,82 +175,83 @@ impl ParquetTable {
         Statistics::try_merge_iter(statistics, &self.schema)
     }
 
-    fn estimate(&self) -> Result<Statistics> {
-        let step = self.files.len().div_ceil(SAMPLED_FILES).max(1);
-        let sample = self.describe((0..self.files.len()).step_by(step), &[])?;
-        let mut statistics = self.summarize(sample.values().flatten())?;
-        if step > 1 {
-            let scale = |count: Precision<usize>| count.multiply(&Precision::Inexact(step));
-            statistics = statistics.to_inexact();
-            statistics.num_rows = scale(statistics.num_rows);
-            statistics.total_byte_size = scale(statistics.total_byte_size);
-            for column in &mut statistics.column_statistics {
-                (column.null_count, column.byte_size) =
-                    (scale(column.null_count), scale(column.byte_size));
-            }
-        }
-        Ok(statistics)
+    /// The table's schema for files that hold these columns.
+    pub fn with_partitions(&self, stored: Vec<FieldRef>) -> TableSchema {
+        TableSchema::builder(Arc::new(Schema::new(stored)))
+            .with_table_partition_cols(self.partition_fields().to_vec())
+            .build()
     }
 
-    /// Scans files whose stored columns are called `names`.
-    async fn scan_files(
+    pub fn row_source(&self) -> Arc<dyn FileSource> {
+        let schema = self.with_partitions(self.stored_fields().to_vec());
+        Arc::new(RowSource::new(
+            self.reading.clone(),
+            self.readers.text,
+            schema,
+        ))
+    }
+
+    pub fn configure(
         &self,
-        state: &dyn Session,
-        (Spelling { names, misordered }, files): (Spelling, Vec<PartitionedFile>),
-        projection: &[usize],
-        limit: Option<usize>,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        let mut options = state.default_table_options().parquet;
-        options.global.pruning = !misordered;
-        options.global.coerce_int96 = Some("us".into());
-        options.global.coerce_int96_tz = Some("UTC".into());
-        let format = ParquetFormat::new().with_options(options);
-        let fields = self
-            .schema
-            .fields()
-            .iter()
-            .zip(names)
-            .map(|(f, name)| f.as_ref().clone().with_name(name));
-        let schema = TableSchema::builder(Arc::new(Schema::new(fields.collect::<Vec<_>>())))
-            .with_table_partition_cols(self.partition_fields().to_vec())
-            .build();
+        source: Arc<dyn FileSource>,
+        files: Vec<PartitionedFile>,
+        wanted: Wanted,
+    ) -> Result<FileScanConfig> {
         let statistics = self.summarize(&files)?;
         let mut groups = Vec::new();
-        for group in FileGroup::new(files).split_files(state.config().target_partitions()) {
+        for group in FileGroup::new(files).split_files(wanted.state.config().target_partitions()) {
             let statistics = Arc::new(self.summarize(group.iter())?);
             groups.push(group.with_statistics(statistics));
         }
-        let config = FileScanConfigBuilder::new(
-            ObjectStoreUrl::local_filesystem(),
-            format.file_source(schema),
+        Ok(
+            FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), source)
+                .with_file_groups(groups)
+                .with_statistics(statistics)
+                .with_projection_indices(Some(wanted.projection.to_vec()))?
+                .with_limit(wanted.limit)
+                .build(),
         )
-        .with_file_groups(groups)
-        .with_statistics(statistics)
-        .with_projection_indices(Some(projection.to_vec()))?
-        .with_limit(limit)
-        .build();
-        let scan = format.create_physical_plan(state, config).await?;
-        let (spelled, wanted) = (scan.schema(), self.schema.project(projection)?);
-        if spelled.fields() == wanted.fields() {
-            return Ok(scan);
+    }
+
+    /// Describes files by their names and sizes alone.
+    fn guess(&self, indexes: impl IntoIterator<Item = usize>) -> Result<Vec<PartitionedFile>> {
+        let format = &self.reading.format;
+        let can_split = self
+            .readers
+            .text(format)?
+            .map_or(Ok(true), |text| text.can_split(format))?;
+        let describe = |index: usize| {
+            let DataFile { path, meta, .. } = &self.files[index];
+            let is_plain = Compression::of_file(path)? == Compression::None;
+            let bytes = meta.size as usize * if is_plain { 1 } else { COMPRESSION_RATIO };
+            let statistics = Statistics::new_unknown(&Schema::new(self.stored_fields()))
+                .with_num_rows(Precision::Inexact(
+                    bytes.div_ceil(self.stored.max(1) * FIELD_BYTES),
+                ))
+                .with_total_byte_size(Precision::Inexact(bytes));
+            let cuts = if can_split && is_plain {
+                Cuts::anywhere(meta.size)
+            } else {
+                Cuts::default()
+            };
+            Ok(self
+                .partitioned(index)?
+                .with_statistics(Arc::new(statistics))
+                .with_extension(cuts))
+        };
+        indexes.into_iter().map(describe).collect()
+    }
+
+    fn estimate(&self) -> Result<Statistics> {
+        match self.reading.format.provider() {
+            Provider::Parquet => ParquetFiles(self).estimate(),
+            _ => self.summarize(&self.guess(0..self.files.len())?),
         }
-        let renamed = spelled
-            .fields()
-            .iter()
-            .zip(wanted.fields())
-            .enumerate()
-            .map(|(index, (from, to))| {
-                (
-                    Arc::new(PhysicalColumn::new(from.name(), index)) as Arc<dyn PhysicalExpr>,
-                    to.name().clone(),
-                )
-            });
-        Ok(Arc::new(ProjectionExec::try_new(renamed, scan)?))
     }
 }
 
 #[async_trait]
-impl TableProvider for ParquetTable {
+impl TableProvider for FileTable {
     fn schema(&self) -> SchemaRef {
         Arc::clone(&self.schema)
     }
@@ -323,18 +286,20 @@ impl TableProvider for ParquetTable {
         let projection = projection
             .cloned()
             .unwrap_or_else(|| (0..self.schema.fields().len()).collect());
-        let (table, kept, needed) = (
-            self.clone(),
-            self.prune(state, filters)?,
-            projection.clone(),
-        );
-        let spellings = tokio::task::spawn_blocking(move || table.describe(kept, &needed))
-            .await
-            .map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))??;
-        let mut scans = Vec::new();
-        for files in spellings {
-            scans.push(self.scan_files(state, files, &projection, limit).await?);
-        }
+        let kept = self.prune(state, filters)?;
+        let wanted = Wanted {
+            state,
+            projection: &projection,
+            limit,
+        };
+        let scans = match self.reading.format.provider() {
+            _ if kept.is_empty() => Vec::new(),
+            Provider::Parquet => ParquetFiles(self).scans(kept, wanted).await?,
+            _ => {
+                let config = self.configure(self.row_source(), self.guess(kept)?, wanted)?;
+                vec![DataSourceExec::from_data_source(config) as Arc<dyn ExecutionPlan>]
+            }
+        };
         if scans.is_empty() {
             return Ok(Arc::new(EmptyExec::new(project_schema(
                 &self.schema,
@@ -345,8 +310,8 @@ impl TableProvider for ParquetTable {
     }
 }
 
-impl fmt::Debug for ParquetTable {
+impl fmt::Debug for FileTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "ParquetTable({} files)", self.files.len())
+        write!(f, "FileTable({} files)", self.files.len())
     }
 }

@@ -26,7 +26,7 @@ pub use definitions::{
     TableCopy,
 };
 pub use error::SqlError;
-pub use files::TextFiles;
+pub use files::{RowScanCodec, TextFiles};
 pub use functions::can_balloon;
 pub use limits::{MAX_STATEMENT_BYTES, STACK_BYTES, with_limited_folding};
 pub use planner::{PlannedQuery, Planner, Substitute, TemporaryViews};

@@ -1,18 +1,31 @@
 //! File formats: their names and options, and how their files are read and written.
 
+mod compression;
+pub(crate) mod conform;
+mod hive;
+mod julian;
+mod parquet_reader;
+mod parquet_scan;
 mod parquet_writer;
 mod readers;
+mod source;
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::path::Path;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use serde::{Deserialize, Serialize};
 
+use crate::Column;
 use crate::error::{CatalogError, Result};
 
+pub use compression::{Compression, Compressor};
+pub(crate) use julian::Calendars;
+pub(crate) use parquet_scan::ParquetFiles;
 pub(crate) use readers::Readers;
+pub use source::{Batches, FilePart, Reading, RowSource};
 
 /// A table's file format, with its options as they were written. Part of the catalog's file format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +39,12 @@ pub struct Format {
 pub enum Provider {
     #[default]
     Parquet,
+    Csv,
+    Json,
+    /// Each line is one string.
+    Text,
+    /// `STORED AS TEXTFILE`. Its options are the properties of Hive's LazySimpleSerDe.
+    HiveText,
 }
 
 /// Writes one file. It is whole only after [`finish`](Self::finish), which flushes and drops the sink.
@@ -40,7 +59,26 @@ pub trait FileWriter: Send {
 
 /// CSV, JSON and the other text formats. They need Spark's casts and date patterns, so the SQL
 /// layer supplies them.
-pub trait TextFormats: Send + Sync {}
+pub trait TextFormats: Send + Sync {
+    /// Refuses options and columns that the format cannot have.
+    fn check(&self, format: &Format, columns: &[Column]) -> Result<()>;
+
+    /// The columns of these files, of which the largest comes first.
+    fn infer(&self, format: &Format, files: &[&Path]) -> Result<Vec<Column>>;
+
+    /// Whether a reader can start in the middle of a file that is not compressed.
+    fn can_split(&self, format: &Format) -> Result<bool>;
+
+    fn read(&self, reading: &Reading, part: FilePart) -> Result<Batches>;
+
+    fn writer(
+        &self,
+        format: &Format,
+        time_zone: &str,
+        schema: SchemaRef,
+        sink: Compressor,
+    ) -> Result<Box<dyn FileWriter>>;
+}
 
 /// How a writer spells values in a text format.
 #[derive(Clone, Copy)]
@@ -51,48 +89,54 @@ pub struct WriteOptions<'a> {
 }
 
 impl Format {
-    /// What `USING provider OPTIONS (...)` says, less the option `path`.
+    /// What `USING provider OPTIONS (...)` says, less the option `path`. The options of a text
+    /// format are left to [`TextFormats::check`].
     pub fn new(provider: &str, options: BTreeMap<String, String>) -> Result<Self> {
         let provider = match provider.to_lowercase().as_str() {
             "parquet" => Provider::Parquet,
+            "csv" => Provider::Csv,
+            "json" => Provider::Json,
+            "text" => Provider::Text,
+            "hive" => return hive::using(options),
             other => return Err(unsupported_format(other)),
         };
-        let format = Self { provider, options };
-        if let Some(key) = (format.options.keys()).find(|k| !k.eq_ignore_ascii_case("compression"))
-        {
-            let option = format!("The option `{key}` of the format {}", format.name());
-            return Err(CatalogError::Unsupported(option));
-        }
-        parquet_writer::compression(&format)?;
-        Ok(format)
+        Self { provider, options }.checked()
     }
 
-    /// What `STORED AS format` says, with the properties of its `ROW FORMAT`.
-    pub fn stored_as(format: &str, properties: BTreeMap<String, String>) -> Result<Self> {
-        match format.to_lowercase().as_str() {
-            "parquet" => Self::new("parquet", properties),
-            other => Err(unsupported_format(other)),
+    fn checked(self) -> Result<Self> {
+        if self.is_text() {
+            Compression::of_format(&self)?;
+            return Ok(self);
         }
-    }
-
-    /// Takes on those of a table's properties that are about its files.
-    pub fn with_properties(mut self, properties: &BTreeMap<String, String>) -> Result<Self> {
-        if let Some(codec) = properties.get("parquet.compression")
-            && self.option("compression").is_none()
-        {
-            self.options.insert("compression".into(), codec.clone());
+        let is_known = |key: &str| {
+            ["compression", "mergeSchema"]
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(key))
+        };
+        if let Some(key) = self.options.keys().find(|key| !is_known(key)) {
+            return Err(self.unsupported_option(key));
         }
-        Self::new(self.name(), self.options)
+        self.flag("mergeSchema")?;
+        parquet_writer::compression(&self)?;
+        Ok(self)
     }
 
     pub fn provider(&self) -> Provider {
         self.provider
     }
 
+    pub fn is_text(&self) -> bool {
+        self.provider != Provider::Parquet
+    }
+
     /// The name that `USING` takes and DESCRIBE shows.
     pub fn name(&self) -> &'static str {
         match self.provider {
             Provider::Parquet => "parquet",
+            Provider::Csv => "csv",
+            Provider::Json => "json",
+            Provider::Text => "text",
+            Provider::HiveText => "hive",
         }
     }
 
@@ -108,10 +152,44 @@ impl Format {
         found.map(|(_, value)| value.as_str())
     }
 
-    /// How a new file's name must end, such as `.snappy.parquet`.
+    /// An option that is true or false.
+    pub fn flag(&self, name: &str) -> Result<Option<bool>> {
+        let parse = |value: &str| {
+            value
+                .to_lowercase()
+                .parse()
+                .map_err(|_| self.invalid_option(name, "it must be true or false"))
+        };
+        self.option(name).map(parse).transpose()
+    }
+
+    pub fn unsupported_option(&self, name: &str) -> CatalogError {
+        CatalogError::Unsupported(format!("The option `{name}` of the format {}", self.name()))
+    }
+
+    pub fn invalid_option(&self, name: &str, reason: impl ToString) -> CatalogError {
+        CatalogError::InvalidOption {
+            name: name.into(),
+            value: self.option(name).unwrap_or_default().into(),
+            reason: reason.to_string(),
+        }
+    }
+
+    /// How a new file's name must end, such as `.snappy.parquet` or `.csv.gz`.
     pub fn extension(&self) -> String {
-        let codec = parquet_writer::compression(self).map_or("", |(_, extension)| extension);
-        format!("{codec}.parquet")
+        let kind = match self.provider {
+            Provider::Parquet => {
+                let codec =
+                    parquet_writer::compression(self).map_or("", |(_, extension)| extension);
+                return format!("{codec}.parquet");
+            }
+            Provider::Csv => ".csv",
+            Provider::Json => ".json",
+            Provider::Text => ".txt",
+            Provider::HiveText => "",
+        };
+        let codec = Compression::of_format(self).map_or("", Compression::extension);
+        format!("{kind}{codec}")
     }
 
     /// A writer of rows with the columns of `schema`, which leaves out the partition columns.
@@ -120,9 +198,13 @@ impl Format {
         &self,
         schema: SchemaRef,
         sink: impl Write + Send + 'static,
-        _options: WriteOptions,
+        options: WriteOptions,
     ) -> Result<Box<dyn FileWriter>> {
-        parquet_writer::open(self, schema, Box::new(sink))
+        if !self.is_text() {
+            return parquet_writer::open(self, schema, Box::new(sink));
+        }
+        let sink = Compression::of_format(self)?.compressor(Box::new(sink))?;
+        options.text.writer(self, options.time_zone, schema, sink)
     }
 }
 

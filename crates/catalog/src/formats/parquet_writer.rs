@@ -4,7 +4,6 @@ use std::io::Write;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch};
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::parquet::arrow::ArrowWriter;
 use datafusion::parquet::arrow::arrow_writer::ArrowWriterOptions;
@@ -12,6 +11,7 @@ use datafusion::parquet::basic::Compression;
 use datafusion::parquet::file::metadata::KeyValue;
 use datafusion::parquet::file::properties::WriterProperties;
 
+use super::conform::cast;
 use super::{FileWriter, Format};
 use crate::error::{CatalogError, Result};
 use crate::types;
@@ -95,13 +95,7 @@ fn can_store(data_type: &DataType) -> bool {
 
 impl FileWriter for ParquetWriter {
     fn write(&mut self, batch: &RecordBatch) -> datafusion::error::Result<()> {
-        let strict = CastOptions {
-            safe: false,
-            ..CastOptions::default()
-        };
-        let conform = |(column, field): (&ArrayRef, &FieldRef)| {
-            cast_with_options(column, field.data_type(), &strict)
-        };
+        let conform = |(column, field): (&ArrayRef, &FieldRef)| cast(column, field.data_type());
         let columns = batch.columns().iter().zip(self.schema.fields());
         let columns = columns.map(conform).collect::<Result<_, _>>()?;
         let batch = RecordBatch::try_new(Arc::clone(&self.schema), columns)?;

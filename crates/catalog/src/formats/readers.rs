@@ -1,19 +1,22 @@
 //! The way from a format and its files to their columns and rows.
 
+use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::catalog::TableProvider;
 
-use super::{Format, TextFormats};
+use super::{Format, Reading, TextFormats, unsupported_format};
 use crate::error::{CatalogError, Result};
 use crate::footer::Footers;
 use crate::listing::DataFile;
-use crate::scan::ParquetTable;
-use crate::{Column, ReadOptions, Table};
+use crate::scan::FileTable;
+use crate::{Column, ReadOptions, Table, types};
 
+#[derive(Clone)]
 pub(crate) struct Readers {
-    footers: Arc<Footers>,
+    pub footers: Arc<Footers>,
     pub text: Option<&'static dyn TextFormats>,
 }
 
@@ -25,26 +28,113 @@ impl Readers {
         }
     }
 
+    /// What reads `format`, if it is text.
+    pub fn text(&self, format: &Format) -> Result<Option<&'static dyn TextFormats>> {
+        let text = || self.text.ok_or_else(|| unsupported_format(format.name()));
+        format.is_text().then(text).transpose()
+    }
+
     /// The columns that the files at `location` hold.
-    pub fn infer(&self, _: &Format, location: &Path, files: &[DataFile]) -> Result<Vec<Column>> {
-        let first = files.first();
-        let first = first.ok_or_else(|| CatalogError::NoFiles(location.into()))?;
-        self.footers.get(first)?.columns()
+    pub fn infer(
+        &self,
+        format: &Format,
+        location: &Path,
+        files: &[DataFile],
+    ) -> Result<Vec<Column>> {
+        let mut columns = Vec::new();
+        if let Some(text) = self.text(format)? {
+            let mut files: Vec<_> = files.iter().collect();
+            files.sort_by_key(|file| Reverse(file.meta.size));
+            let paths: Vec<_> = files.iter().map(|file| file.path.as_path()).collect();
+            columns = text.infer(format, &paths)?;
+        } else {
+            let merges = format.flag("mergeSchema")? == Some(true);
+            for file in files.iter().take(if merges { usize::MAX } else { 1 }) {
+                let more = self.footers.get(file)?.columns()?;
+                columns = merge(columns, more)
+                    .map_err(|reason| CatalogError::unreadable(&file.path, reason))?;
+            }
+        }
+        if columns.is_empty() {
+            return Err(CatalogError::NoFiles(location.into()));
+        }
+        Ok(columns)
     }
 
     /// Refuses data columns and options with which no file could be read.
-    pub fn check(&self, _: &Format, _: &[Column]) -> Result<()> {
-        Ok(())
+    pub fn check(&self, format: &Format, columns: &[Column]) -> Result<()> {
+        self.text(format)?
+            .map_or(Ok(()), |text| text.check(format, columns))
     }
 
     pub fn provider(
         &self,
-        _: &Format,
+        format: &Format,
         table: &Table,
         files: Vec<DataFile>,
         options: ReadOptions,
     ) -> Result<Arc<dyn TableProvider>> {
-        let footers = Arc::clone(&self.footers);
-        Ok(Arc::new(ParquetTable::new(table, files, footers, options)?))
+        let reading = Reading {
+            format: format.clone(),
+            time_zone: options.time_zone.into(),
+        };
+        Ok(Arc::new(FileTable::new(
+            table,
+            files,
+            self.clone(),
+            reading,
+            options.strings,
+        )?))
     }
+}
+
+/// Adds the columns, and nested fields, that only `more` has.
+fn merge(mut columns: Vec<Column>, more: Vec<Column>) -> Result<Vec<Column>, String> {
+    let known = columns.len();
+    for new in more {
+        match columns[..known]
+            .iter_mut()
+            .find(|column| column.is_named(&new.name))
+        {
+            Some(old) => {
+                old.data_type = merge_types(&old.data_type, &new.data_type).ok_or_else(|| {
+                    format!(
+                        "its column `{}` is {}, but an earlier file's is {}",
+                        new.name,
+                        new.type_name(),
+                        old.type_name()
+                    )
+                })?;
+            }
+            None => columns.push(new),
+        }
+    }
+    Ok(columns)
+}
+
+fn merge_types(a: &DataType, b: &DataType) -> Option<DataType> {
+    use DataType::*;
+    Some(match (a, b) {
+        (List(a), List(b)) => types::array(merge_types(a.data_type(), b.data_type())?),
+        (Map(..), Map(..)) => {
+            let (a, b) = types::map_entry(a).zip(types::map_entry(b))?;
+            types::map(merge_types(a.0, b.0)?, merge_types(a.1, b.1)?)
+        }
+        (Struct(a), Struct(b)) => {
+            let [a, b] = [a, b].map(|fields| {
+                fields
+                    .iter()
+                    .map(|f| Column::new(f.name(), f.data_type().clone()))
+                    .collect()
+            });
+            types::structure(
+                merge(a, b)
+                    .ok()?
+                    .into_iter()
+                    .map(|column| (column.name, column.data_type)),
+            )
+        }
+        (Decimal128(p1, s1), Decimal128(p2, s2)) if s1 == s2 => Decimal128(*p1.max(p2), *s1),
+        _ => (a == b).then(|| a.clone())?,
+    })
 }

@@ -22,7 +22,7 @@ use datafusion_proto::protobuf;
 use prost::Message;
 use serde::{Deserialize, Serialize};
 use slackwater_scheduler::StageId;
-use slackwater_sql::hide_uniqueness;
+use slackwater_sql::{RowScanCodec, hide_uniqueness};
 
 use super::{Plan, Reading, Role, StageInputExec};
 use crate::write::WriteExec;
@@ -61,7 +61,7 @@ fn malformed(error: impl std::fmt::Display) -> DataFusionError {
     internal_datafusion_err!("a stage's input cannot be transmitted: {error}")
 }
 
-/// Ours is the only extension without children.
+/// Apart from scans, ours is the only extension without children.
 impl PhysicalExtensionCodec for Codec {
     fn try_encode(
         &self,
@@ -71,6 +71,9 @@ impl PhysicalExtensionCodec for Codec {
     ) -> Result<()> {
         if let Some(write) = node.downcast_ref::<WriteExec>() {
             return write.encode(bytes);
+        }
+        if RowScanCodec::encodes(node.as_ref()) {
+            return RowScanCodec.try_encode(node, bytes, converter);
         }
         let Some(input) = node.downcast_ref::<StageInputExec>() else {
             return self.0.try_encode(node, bytes, converter);
@@ -127,6 +130,9 @@ impl PhysicalExtensionCodec for Codec {
     ) -> Result<Plan> {
         if let Some(write) = WriteExec::decode(bytes, children) {
             return write;
+        }
+        if RowScanCodec::decodes(bytes) {
+            return RowScanCodec.try_decode(bytes, children, context, converter);
         }
         if !children.is_empty() {
             return self.0.try_decode(bytes, children, context, converter);

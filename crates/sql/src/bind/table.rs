@@ -1,5 +1,6 @@
 //! Names in FROM: WITH clauses, views and tables.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, FieldRef};
@@ -7,13 +8,15 @@ use datafusion::catalog::TableProvider;
 use datafusion::common::TableReference;
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{Expr, LogicalPlanBuilder, cast};
-use slackwater_catalog::{CatalogError, ReadOptions, Table, TableKind, View, types};
+use slackwater_catalog::{
+    CatalogError, Format, NewTable, ReadOptions, Table, TableKind, TableName, View, types,
+};
 
 use super::nested::inner;
 use super::{Attribute, Binder, Context, Rows, Value};
 use crate::error::{Result, fail};
 use crate::functions::Failure;
-use crate::{CATALOG_NAME, ObjectName, SqlError, syntax};
+use crate::{CATALOG_NAME, ObjectName, syntax};
 
 impl Binder<'_> {
     pub(super) fn table(&mut self, path: &[String]) -> Result<Rows> {
@@ -68,11 +71,10 @@ impl Binder<'_> {
         {
             return Ok(view.clone());
         }
-        if path.len() == 2 && name.name.contains('/') {
-            return Err(SqlError::unsupported(format!(
-                "Reading a path as {}.`path`",
-                path[0]
-            )));
+        if let [format, location] = path
+            && location.contains('/')
+        {
+            return self.path_table(format, location);
         }
         match self
             .planner
@@ -88,6 +90,23 @@ impl Binder<'_> {
             }
             found => Ok(found?),
         }
+    }
+
+    /// ``parquet.`/some/path` ``. No table's name has a slash.
+    fn path_table(&self, format: &str, location: &str) -> Result<Table> {
+        let new = NewTable {
+            format: Format::new(format, BTreeMap::new())?,
+            location: Some(location.into()),
+            ..NewTable::default()
+        };
+        let name = TableName::new(&self.context.database, location);
+        let table = self.planner.catalog.inspect(name, new)?;
+        // Paths that differ in case are different tables.
+        let name = TableName {
+            database: format.to_lowercase(),
+            table: location.into(),
+        };
+        Ok(Table { name, ..table })
     }
 
     fn files(&mut self, table: &Table) -> Result<Arc<dyn TableProvider>> {

@@ -11,7 +11,7 @@ use super::datum::Datum;
 use super::{calendar, decimal, interval};
 use crate::error::Result;
 
-pub(super) fn render(value: &Datum, data_type: &DataType, zone: &Tz) -> Result<String> {
+pub fn render(value: &Datum, data_type: &DataType, zone: &Tz) -> Result<String> {
     let join = |parts: Result<Vec<String>>| parts.map(|parts| parts.join(", "));
     let items = value.list().iter();
     Ok(match (value, data_type) {

@@ -2,20 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use slackwater_catalog::Format;
+use slackwater_catalog::{Format, TextFormats};
 
 use super::parser::Parser;
-use crate::SqlError;
 use crate::error::{Result, fail};
+use crate::{SqlError, TextFiles};
 
 /// The clauses of ROW FORMAT DELIMITED, in their order, and the property that each sets.
-const DELIMITERS: [(&str, &str); 6] = [
+const DELIMITERS: [(&str, &str); 5] = [
     ("FIELDS TERMINATED BY", "field.delim"),
     ("ESCAPED BY", "escape.delim"),
     ("COLLECTION ITEMS TERMINATED BY", "collection.delim"),
     ("MAP KEYS TERMINATED BY", "mapkey.delim"),
     ("LINES TERMINATED BY", "line.delim"),
-    ("NULL DEFINED AS", "serialization.null.format"),
 ];
 
 const TEXT_SERDE: &str = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe";
@@ -47,7 +46,11 @@ impl Storage {
             }
             (using, false) => Format::new(using.as_deref().unwrap_or("parquet"), options)?,
         };
-        Ok(format.with_properties(properties)?)
+        let format = format.with_properties(properties)?;
+        if format.is_text() {
+            TextFiles.check(&format, &[])?;
+        }
+        Ok(format)
     }
 }
 
@@ -67,6 +70,13 @@ impl Parser<'_> {
             for (words, key) in DELIMITERS {
                 let value = self.after(words, Self::string)?;
                 properties.extend(value.map(|value| (key.to_owned(), value)));
+            }
+            let null = self.after("NULL DEFINED AS", Self::string)?;
+            if null.is_some_and(|null| null != "\\N") {
+                return Err(SqlError::unsupported(
+                    "NULL DEFINED AS, which Hive obeys and Spark ignores (both obey the table \
+                     property `serialization.null.format`),",
+                ));
             }
         } else if self.eat("ROW FORMAT SERDE") {
             let serde = self.string()?;

@@ -9,4 +9,5 @@ mod render;
 mod session;
 mod statements;
 mod tables;
+mod text_files;
 mod tpch;

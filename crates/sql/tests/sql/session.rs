@@ -4,11 +4,14 @@ use std::path::PathBuf;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::physical_plan::collect;
-use datafusion_proto::bytes::{physical_plan_from_bytes, physical_plan_to_bytes};
+use datafusion_proto::bytes::{
+    physical_plan_from_bytes_with_extension_codec as decode,
+    physical_plan_to_bytes_with_extension_codec as encode,
+};
 use slackwater_catalog::{Catalog, Locations, StringLayout, TableName};
 use slackwater_config::Config;
 use slackwater_sql::{
-    Command, PlannedQuery, Planner, STACK_BYTES, SqlError, Statement, TemporaryViews,
+    Command, PlannedQuery, Planner, RowScanCodec, STACK_BYTES, SqlError, Statement, TemporaryViews,
     hide_uniqueness, parse, reveal_uniqueness, session_state,
 };
 use tempfile::TempDir;
@@ -153,9 +156,9 @@ impl Session {
                 return collect(plan, planned.state.task_ctx()).await;
             };
             let executor = session_state(&Config::default()).task_ctx();
-            let bytes = physical_plan_to_bytes(reveal_uniqueness(plan)?)?;
+            let bytes = encode(reveal_uniqueness(plan)?, &RowScanCodec)?;
             collect(
-                hide_uniqueness(physical_plan_from_bytes(&bytes, &executor)?)?,
+                hide_uniqueness(decode(&bytes, &executor, &RowScanCodec)?)?,
                 executor,
             )
             .await

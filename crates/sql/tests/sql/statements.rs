@@ -80,8 +80,8 @@ fn what_is_not_implemented_is_refused_by_name() {
         ("CREATE TABLE t USING delta LOCATION 'x'", "delta"),
         ("CREATE EXTERNAL TABLE t STORED AS csv LOCATION 'x'", "csv"),
         (
-            "CREATE TABLE t USING parquet OPTIONS (mergeSchema true) LOCATION 'x'",
-            "mergeSchema",
+            "CREATE TABLE t USING parquet OPTIONS (pathGlobFilter 'x') LOCATION 'x'",
+            "pathGlobFilter",
         ),
         (
             "CREATE TABLE t (a INT) USING parquet CLUSTERED BY (a) INTO 2 BUCKETS",

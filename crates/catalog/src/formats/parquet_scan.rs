@@ -1,0 +1,157 @@
+//! Plans the scan of Parquet files from their footers.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use datafusion::common::Statistics;
+use datafusion::common::stats::Precision;
+use datafusion::datasource::file_format::FileFormat;
+use datafusion::datasource::file_format::parquet::ParquetFormat;
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::error::{DataFusionError, Result};
+use datafusion::physical_plan::expressions::Column as PhysicalColumn;
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
+
+use crate::CatalogError;
+use crate::footer::Found;
+use crate::scan::{FileTable, Wanted};
+
+/// How many footers are read to estimate a whole table, before any partition is pruned.
+const SAMPLED_FILES: usize = 64;
+
+pub(crate) struct ParquetFiles<'a>(pub &'a FileTable);
+
+/// Files that can be read in one way share a scan.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Way {
+    /// By DataFusion, which can skip row groups and pages.
+    Direct {
+        /// The files' spelling of the stored columns.
+        names: Vec<String>,
+        /// The bounds of their row groups cannot be trusted.
+        misordered: bool,
+    },
+    Converted,
+}
+
+impl ParquetFiles<'_> {
+    pub async fn scans(
+        &self,
+        indexes: Vec<usize>,
+        wanted: Wanted<'_>,
+    ) -> Result<Vec<Arc<dyn ExecutionPlan>>> {
+        let (table, needed) = (self.0.clone(), wanted.projection.to_vec());
+        let ways =
+            tokio::task::spawn_blocking(move || ParquetFiles(&table).describe(indexes, &needed))
+                .await
+                .map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))??;
+        let mut scans = Vec::new();
+        for (way, files) in ways {
+            scans.push(self.scan(way, files, wanted).await?);
+        }
+        Ok(scans)
+    }
+
+    /// Reads the files' footers. Only the `needed` columns must have a type that we can read.
+    fn describe(
+        &self,
+        indexes: impl IntoIterator<Item = usize>,
+        needed: &[usize],
+    ) -> Result<BTreeMap<Way, Vec<PartitionedFile>>> {
+        let table = self.0;
+        let mut ways = BTreeMap::<_, Vec<_>>::new();
+        for index in indexes {
+            let file = &table.files[index];
+            let footer = table.readers.footers.get(file)?;
+            let mut statistics = Statistics::default().with_num_rows(footer.rows());
+            let (mut names, mut is_converted) = (Vec::new(), false);
+            for (position, field) in table.stored_fields().iter().enumerate() {
+                let is_needed = needed.contains(&position);
+                let found = match footer.find(field) {
+                    Ok(found) => found,
+                    Err(_) if !is_needed => Found::unknown(field.name()),
+                    Err(reason) => return Err(CatalogError::unreadable(&file.path, reason).into()),
+                };
+                is_converted |= is_needed && found.is_converted;
+                names.push(found.name.to_owned());
+                statistics.column_statistics.push(found.statistics);
+            }
+            let sizes = statistics
+                .column_statistics
+                .iter()
+                .filter_map(|c| c.byte_size.get_value());
+            statistics.total_byte_size =
+                Precision::Inexact(sizes.sum::<usize>().max(file.meta.size as usize));
+            let described = table
+                .partitioned(index)?
+                .with_statistics(Arc::new(statistics))
+                .with_extension(footer.cuts.clone());
+            let misordered = footer.misordered;
+            let way = if is_converted {
+                Way::Converted
+            } else {
+                Way::Direct { names, misordered }
+            };
+            ways.entry(way).or_default().push(described);
+        }
+        Ok(ways)
+    }
+
+    pub fn estimate(&self) -> Result<Statistics> {
+        let step = self.0.files.len().div_ceil(SAMPLED_FILES).max(1);
+        let sample = self.describe((0..self.0.files.len()).step_by(step), &[])?;
+        let mut statistics = self.0.summarize(sample.values().flatten())?;
+        if step > 1 {
+            let scale = |count: Precision<usize>| count.multiply(&Precision::Inexact(step));
+            statistics = statistics.to_inexact();
+            statistics.num_rows = scale(statistics.num_rows);
+            statistics.total_byte_size = scale(statistics.total_byte_size);
+            for column in &mut statistics.column_statistics {
+                (column.null_count, column.byte_size) =
+                    (scale(column.null_count), scale(column.byte_size));
+            }
+        }
+        Ok(statistics)
+    }
+
+    async fn scan(
+        &self,
+        way: Way,
+        files: Vec<PartitionedFile>,
+        wanted: Wanted<'_>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let table = self.0;
+        let Way::Direct { names, misordered } = way else {
+            let config = table.configure(table.row_source(), files, wanted)?;
+            return Ok(DataSourceExec::from_data_source(config));
+        };
+        let mut options = wanted.state.default_table_options().parquet;
+        options.global.pruning = !misordered;
+        options.global.coerce_int96 = Some("us".into());
+        options.global.coerce_int96_tz = Some("UTC".into());
+        let format = ParquetFormat::new().with_options(options);
+        let fields = table.stored_fields().iter().zip(names);
+        let fields = fields.map(|(field, name)| Arc::new(field.as_ref().clone().with_name(name)));
+        let source = format.file_source(table.with_partitions(fields.collect()));
+        let config = table.configure(source, files, wanted)?;
+        let scan = format.create_physical_plan(wanted.state, config).await?;
+        let (spelled, wanted) = (scan.schema(), table.schema.project(wanted.projection)?);
+        if spelled.fields() == wanted.fields() {
+            return Ok(scan);
+        }
+        let renamed = spelled
+            .fields()
+            .iter()
+            .zip(wanted.fields())
+            .enumerate()
+            .map(|(index, (from, to))| {
+                (
+                    Arc::new(PhysicalColumn::new(from.name(), index)) as Arc<dyn PhysicalExpr>,
+                    to.name().clone(),
+                )
+            });
+        Ok(Arc::new(ProjectionExec::try_new(renamed, scan)?))
+    }
+}

@@ -1,0 +1,244 @@
+//! Records into batches, and what becomes of the malformed.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, SchemaRef};
+use slackwater_catalog::{Batches, CatalogError, FilePart, types};
+
+use super::Result;
+use super::input::{Input, Layout};
+use super::options::Options;
+use crate::functions::datum::{self, Datum};
+
+/// A wide table's batches have fewer rows.
+const BATCH_CELLS: usize = 1 << 18;
+
+/// Turns one record into any number of rows.
+pub(super) trait RecordParser: Send + 'static {
+    /// The rows that a malformed record has added keep the values that could be read.
+    fn parse<'a>(&mut self, record: &'a str, rows: &mut Rows<'a>) -> Result<(), Fault>;
+}
+
+pub(super) enum Fault {
+    /// The reason, and where in the record it lies.
+    Malformed(String, usize),
+    /// An error in every mode.
+    Fatal(String),
+}
+
+impl Fault {
+    pub fn value(text: &str, column: &Field, place: usize) -> Self {
+        let (name, data_type) = (column.name(), types::name(column.data_type()));
+        Self::Malformed(
+            format!("'{text:.100}' is no {data_type}, as `{name}` must be"),
+            place,
+        )
+    }
+}
+
+/// The values of the columns that a query reads, row after row.
+pub(super) struct Rows<'a> {
+    cells: Vec<Datum<'a>>,
+    width: usize,
+    count: usize,
+}
+
+impl<'a> Rows<'a> {
+    /// Adds a row of NULLs.
+    pub fn push(&mut self) -> &mut [Datum<'a>] {
+        let start = self.cells.len();
+        self.resize(self.count + 1);
+        &mut self.cells[start..]
+    }
+
+    fn resize(&mut self, count: usize) {
+        self.count = count;
+        self.cells.resize_with(count * self.width, Datum::default);
+    }
+
+    fn into_batch(self, schema: &SchemaRef) -> crate::error::Result<RecordBatch> {
+        let column = |(index, field): (usize, &FieldRef)| {
+            let values: Vec<_> = self.cells.iter().skip(index).step_by(self.width).collect();
+            datum::build(&values, field.data_type())
+        };
+        let columns = schema
+            .fields()
+            .iter()
+            .enumerate()
+            .map(column)
+            .collect::<Result<_, _>>()?;
+        let rows = RecordBatchOptions::new().with_row_count(Some(self.count));
+        Ok(RecordBatch::try_new_with_options(
+            Arc::clone(schema),
+            columns,
+            &rows,
+        )?)
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Mode {
+    #[default]
+    Permissive,
+    DropMalformed,
+    FailFast,
+}
+
+/// What becomes of malformed records.
+#[derive(Clone, Default)]
+pub(super) struct Tolerance {
+    pub mode: Mode,
+    /// The name of the column that takes their text, if the table has it.
+    pub column: Option<String>,
+}
+
+impl Tolerance {
+    pub fn new(options: &mut Options) -> Result<Self> {
+        let mode = options.parse(&["mode"], |mode| match mode.to_uppercase().as_str() {
+            "PERMISSIVE" => Ok(Mode::Permissive),
+            "DROPMALFORMED" => Ok(Mode::DropMalformed),
+            "FAILFAST" => Ok(Mode::FailFast),
+            _ => Err("the modes are PERMISSIVE, DROPMALFORMED and FAILFAST".into()),
+        })?;
+        let column = options.text_or("columnNameOfCorruptRecord", "_corrupt_record");
+        Ok(Self {
+            mode: mode.unwrap_or_default(),
+            column: Some(column),
+        })
+    }
+
+    pub fn is_column(&self, field: &Field) -> bool {
+        self.column.as_ref() == Some(field.name())
+    }
+}
+
+/// For each column that records hold: it, and its place in a row if the query reads it.
+pub(super) fn slots(part: &FilePart, tolerance: &Tolerance) -> Vec<(FieldRef, Option<usize>)> {
+    let mut slots: Vec<_> = part
+        .schema
+        .fields()
+        .iter()
+        .map(|field| (Arc::clone(field), None))
+        .collect();
+    for (slot, index) in part.projection.iter().enumerate() {
+        slots[*index].1 = Some(slot);
+    }
+    slots.retain(|(field, _)| !tolerance.is_column(field));
+    slots
+}
+
+pub(super) fn batches(
+    part: &FilePart,
+    layout: &Layout,
+    tolerance: Tolerance,
+    parser: impl RecordParser,
+) -> Result<Batches> {
+    let schema = part.schema.project(part.projection);
+    let schema = Arc::new(schema.map_err(|error| CatalogError::unreadable(part.path, error))?);
+    let corrupt = schema
+        .fields()
+        .iter()
+        .position(|field| tolerance.is_column(field));
+    if let Some(field) = corrupt.map(|slot| schema.field(slot)) {
+        let name = field.name();
+        if !matches!(field.data_type(), DataType::Utf8 | DataType::Utf8View) {
+            return Err(CatalogError::Unsupported(format!(
+                "A column `{name}` that is no string"
+            )));
+        }
+        // Only the columns that are read can be found malformed.
+        if schema.fields().len() == 1 {
+            return Err(CatalogError::Unsupported(format!(
+                "Reading `{name}` without another column"
+            )));
+        }
+    }
+    let mut reader = Reader {
+        input: Input::open(part.path, part.range.clone(), layout)?,
+        most: (BATCH_CELLS / schema.fields().len().max(1))
+            .min(part.batch_size)
+            .max(1),
+        schema,
+        mode: tolerance.mode,
+        corrupt,
+        parser,
+        pending: None,
+    };
+    Ok(Box::new(std::iter::from_fn(move || {
+        reader.next().transpose()
+    })))
+}
+
+struct Reader<P> {
+    input: Input,
+    parser: P,
+    schema: SchemaRef,
+    mode: Mode,
+    corrupt: Option<usize>,
+    most: usize,
+    /// The rest of a batch that came out too long.
+    pending: Option<RecordBatch>,
+}
+
+impl<P: RecordParser> Reader<P> {
+    fn next(&mut self) -> Result<Option<RecordBatch>> {
+        let batch = match self.pending.take() {
+            None => self.parse()?,
+            pending => pending,
+        };
+        Ok(
+            batch.map(|batch| match batch.num_rows().saturating_sub(self.most) {
+                0 => batch,
+                excess => {
+                    self.pending = Some(batch.slice(self.most, excess));
+                    batch.slice(0, self.most)
+                }
+            }),
+        )
+    }
+
+    fn parse(&mut self) -> Result<Option<RecordBatch>> {
+        let records = self.input.records(self.most)?;
+        let Some(first) = records.first() else {
+            return Ok(None);
+        };
+        let width = self.schema.fields().len();
+        let mut rows = Rows {
+            cells: Vec::with_capacity(records.len() * width),
+            width,
+            count: 0,
+        };
+        for record in &records {
+            let (text, before) = (self.input.text(record), rows.count);
+            match (self.parser.parse(text, &mut rows), self.mode) {
+                (Ok(()), _) => {}
+                (Err(Fault::Fatal(reason)), _) => {
+                    return Err(self.input.error(record.start, reason));
+                }
+                (Err(Fault::Malformed(reason, place)), Mode::FailFast) => {
+                    let reason = format!("{reason}. The mode PERMISSIVE would read it as NULL");
+                    return Err(self.input.error(record.start + place, reason));
+                }
+                (Err(_), Mode::DropMalformed) => rows.resize(before),
+                (Err(_), Mode::Permissive) => {
+                    rows.resize(rows.count.max(before + 1));
+                    if let Some(slot) = self.corrupt {
+                        if text.len().saturating_mul(rows.count - before) > i32::MAX as usize / 2 {
+                            return Err(self.input.error(
+                                record.start,
+                                "the malformed record is too long to repeat in each of its rows",
+                            ));
+                        }
+                        (before..rows.count)
+                            .for_each(|row| rows.cells[row * width + slot] = text.into());
+                    }
+                }
+            }
+        }
+        let batch = rows.into_batch(&self.schema);
+        batch
+            .map(Some)
+            .map_err(|error| self.input.error(first.start, error.message()))
+    }
+}
