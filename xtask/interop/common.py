@@ -1,4 +1,4 @@
-"""What the PyHive and impyla checks share.
+"""What the checks with Python clients share.
 
 A driver is run as `python DRIVER HOST PORT HTTP_PORT`, on a server whose default database holds
 TPC-H. It prints `ok NAME` or `FAILED NAME: REASON` for each check.

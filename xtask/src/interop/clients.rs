@@ -11,6 +11,13 @@ use crate::binary::{BinaryOption, Profile};
 use crate::server::Server;
 use crate::workspace::Workspace;
 
+/// A dependency of later releases of dbt-core downloads more while it installs.
+const TOOL_PACKAGES: [&str; 3] = [
+    "sqlalchemy==1.4.54",
+    "dbt-core==1.10.23",
+    "dbt-spark==1.11.0",
+];
+
 #[derive(clap::Args)]
 pub struct Clients {
     /// Build the server optimised
@@ -65,10 +72,14 @@ impl Clients {
 }
 
 async fn check_python(tools: &Tools, server: &Server, tally: &mut Tally) -> Result<()> {
-    let ports = [server.address, server.http_address()?].map(|address| address.port().to_string());
-    for (client, driver) in [("PyHive", "with_pyhive.py"), ("impyla", "with_impyla.py")] {
-        let mut python = tools.python(driver);
-        python.arg(server.address.ip().to_string()).args(&ports);
+    tools.venv.install(&TOOL_PACKAGES).await?;
+    for (client, driver) in [
+        ("PyHive", "with_pyhive.py"),
+        ("impyla", "with_impyla.py"),
+        ("SQLAlchemy", "with_sqlalchemy.py"),
+        ("dbt", "with_dbt.py"),
+    ] {
+        let mut python = tools.python_client(driver, server)?;
         tally.record_driver(client, output(&mut python).await);
     }
     Ok(())

@@ -6,21 +6,25 @@ mod clients;
 mod tally;
 mod tools;
 mod tpch;
+mod writes;
 
 use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Interop {
-    /// Run beeline, Hive JDBC, PyHive and impyla; needs Python 3.11, a JDK 17 and Maven
+    /// Run beeline, Hive JDBC, PyHive, impyla, SQLAlchemy and dbt; needs Python 3.11, a JDK 17 and Maven
     Clients(clients::Clients),
     /// Log in with those clients, against OpenLDAP and an MIT KDC that it starts on loopback
     Access(access::Access),
+    /// Have Spark read the tables that the server writes, and compare them with its own
+    Writes(writes::Writes),
 }
 
 impl Interop {
     pub async fn run(self) -> Result<()> {
         match self {
             Self::Clients(clients) => clients.run().await,
+            Self::Writes(writes) => writes.run().await,
             Self::Access(access) => access.run().await,
         }
     }

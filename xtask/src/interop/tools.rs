@@ -10,6 +10,7 @@ use tempfile::{NamedTempFile, TempDir};
 
 use crate::process::{self, Process};
 use crate::python::Venv;
+use crate::server::Server;
 use crate::workspace::Workspace;
 
 pub const HIVE_JDBC_VERSION: &str = "4.1.0";
@@ -65,6 +66,14 @@ impl Tools {
         python.args(["-B", "-X", "utf8"]).arg(self.driver(driver));
         python.env("no_proxy", "127.0.0.1").current_dir(&self.home);
         python
+    }
+
+    /// A driver that takes the server's host and its two ports.
+    pub fn python_client(&self, driver: &str, server: &Server) -> Result<Command> {
+        let ports = [server.address, server.http_address()?].map(|a| a.port().to_string());
+        let mut python = self.python(driver);
+        python.arg(server.address.ip().to_string()).args(ports);
+        Ok(python)
     }
 
     pub fn java(&self, class_path: &Path) -> Command {

@@ -1,0 +1,83 @@
+# mypy: disable-error-code="import-untyped,import-not-found"
+"""Builds the dbt project in `dbt`, twice, and checks what it leaves."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from common import endpoints, expect, query, reported
+from with_pyhive import connect
+
+PROJECT = Path("dbt").absolute()
+
+
+def dbt(*arguments: str) -> None:
+    from dbt.cli.main import dbtRunner
+
+    folders = ["--project-dir", str(PROJECT), "--profiles-dir", str(PROJECT)]
+    outcome = dbtRunner().invoke([*arguments, *folders])
+    results = getattr(outcome.result, "results", [])
+    if not outcome.success:
+        raise AssertionError(outcome.exception or [each.message for each in results])
+    log = (PROJECT / "logs/dbt.log").read_text(encoding="utf-8")
+    expect("Poll status: 2, query complete" in log, True)
+    # dbt waits five seconds after a poll that finds its statement still running.
+    expect(", sleeping" in log, False)
+
+
+def rows(sql: str) -> list[tuple[Any, ...]]:
+    with connect(endpoints()[0], "shop") as connection:
+        return sorted(query(connection.cursor(), sql))
+
+
+def check_docs() -> None:
+    dbt("docs", "generate")
+    nodes = json.loads((PROJECT / "target/catalog.json").read_bytes())["nodes"]
+    kinds = {name: node["metadata"]["type"] for name, node in nodes.items()}
+    expect((len(kinds), kinds["model.shop.orders"]), (5, "view"))
+    daily = nodes["model.shop.daily"]
+    types = {name: column["type"] for name, column in daily["columns"].items()}
+    expect(types, {"orders": "long", "as_of": "integer", "day": "date"})
+    expect(daily["stats"]["bytes"]["value"] > 0, True)
+
+
+def main() -> None:
+    endpoint = endpoints()[0]
+    os.environ.update(
+        SLACKWATER_HOST=endpoint.host,
+        SLACKWATER_PORT=str(endpoint.port),
+        DO_NOT_TRACK="1",
+        DBT_SEND_ANONYMOUS_USAGE_STATS="false",
+        DBT_VERSION_CHECK="false",
+        DBT_LOG_LEVEL="none",
+        DBT_LOG_LEVEL_FILE="debug",
+    )
+    shutil.copytree(Path(__file__).with_name("dbt"), PROJECT)
+    daily = "SELECT day, orders, as_of FROM daily"
+    with reported("seed"):
+        dbt("seed")
+        first = rows("SELECT * FROM raw_orders WHERE id = 1")
+        expect(first, [(1, "O'Neil", 10.5, "2024-01-01", True)])
+    with reported("view, table and incremental models"):
+        dbt("run", "--vars", "last_id: 3")
+        expect(rows("SELECT * FROM customers"), [("Ada", 20.0), ("O'Neil", 10.5)])
+        expect(rows(daily), [("2024-01-01", 2, 3), ("2024-01-02", 1, 3)])
+    with reported("second seed and run"):
+        dbt("seed")
+        dbt("run")
+        expect(rows("SELECT * FROM customers"), [("Ada", 21.0), ("O'Neil", 10.5)])
+    with reported("append"):
+        expect(rows("SELECT id FROM appended"), [(1,), (2,), (3,), (4,)])
+    with reported("insert_overwrite"):
+        kept, replaced = ("2024-01-01", 2, 3), ("2024-01-02", 1, 4)
+        expect(rows(daily), [kept, replaced, ("2024-01-03", 1, 4)])
+    with reported("test"):
+        dbt("test")
+    with reported("docs"):
+        check_docs()
+
+
+if __name__ == "__main__":
+    main()
