@@ -32,6 +32,11 @@ TABLES = {
     "types": [
         "CREATE TABLE types USING parquet AS" + TYPES.format(more=NESTED + ONLY_PARQUET)
     ],
+    "as_csv": [
+        "CREATE TABLE as_csv USING csv PARTITIONED BY (truth) AS"
+        + TYPES.format(more="")
+    ],
+    "as_json": ["CREATE TABLE as_json USING json AS" + TYPES.format(more=NESTED)],
     "nothing": ["CREATE TABLE nothing USING parquet AS SELECT 1 AS n WHERE false"],
     "padded": [
         "CREATE TABLE padded (c CHAR(3), v VARCHAR(2), n INT) USING parquet",
@@ -63,8 +68,12 @@ TABLES = {
 
 
 def contents(spark: Any, folder: Path) -> tuple[str, list[str], list[str]]:
-    """A folder's schema, rows and partition folders."""
-    frame = spark.read.parquet(str(folder))
+    """A folder's schema, rows and partition folders. The table `as_csv` holds CSV."""
+    if folder.name.startswith("as_"):
+        schema = spark.table(folder.name).schema
+        frame = spark.read.load(str(folder), folder.name.removeprefix("as_"), schema)
+    else:
+        frame = spark.read.parquet(str(folder))
     rows = sorted(row[0] for row in frame.selectExpr("to_json(struct(*))").collect())
     folders = {file.parent.relative_to(folder) for file in folder.rglob("part-*")}
     return frame.schema.simpleString(), rows, sorted(map(str, folders))

@@ -97,7 +97,7 @@ impl Catalog {
             return self.store.lock().atomically(|store| redefine(store, None));
         };
         let (old, new) = (self.owned_folder(location)?, self.managed_folder(&to)?);
-        let mut transaction = Transaction::begin(self, old.parent().unwrap_or(&old))?;
+        let mut transaction = Transaction::new(self, old.parent().unwrap_or(&old));
         let lock = self.lock(Access::Change, &[&old, &new])?;
         self.store.lock().unchanged(table)?;
         self.check_holds_no_other(&table.name, &old)?;

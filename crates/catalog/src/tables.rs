@@ -186,7 +186,7 @@ impl Catalog {
             return forget(&self.store.lock());
         };
         let folder = self.owned_folder(location)?;
-        let mut transaction = Transaction::begin(self, folder.parent().unwrap_or(&folder))?;
+        let mut transaction = Transaction::new(self, folder.parent().unwrap_or(&folder));
         let lock = self.lock(Access::Change, &[&folder])?;
         self.store.lock().unchanged(table)?;
         self.check_holds_no_other(&table.name, &folder)?;

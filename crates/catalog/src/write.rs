@@ -63,9 +63,11 @@ impl Catalog {
                 before = layout.folders(Links::Refuse)?;
             }
         }
+        let mut transaction = self.transaction(table)?;
+        transaction.make_scratch()?;
         Ok(PendingWrite {
             catalog: self,
-            transaction: self.transaction(table)?,
+            transaction,
             table,
             mode,
             fixed,
@@ -78,12 +80,14 @@ impl Catalog {
     /// A managed table can be dropped or renamed meanwhile, so its scratch folder lies beside it.
     pub(crate) fn transaction(&self, table: &Table) -> Result<Transaction<'_>> {
         let root = self.layout(table)?.root;
-        match (table.is_managed(), root.parent()) {
-            (true, Some(parent)) => {
-                Transaction::begin(self, &self.locations.bounds().check(parent)?)
-            }
-            _ => Transaction::begin(self, &root),
-        }
+        let parent = root
+            .parent()
+            .filter(|_| table.is_managed())
+            .unwrap_or(&root);
+        Ok(Transaction::new(
+            self,
+            &self.locations.bounds().check(parent)?,
+        ))
     }
 
     pub(crate) fn check_writable(&self, table: &Table, root: &Path, mode: WriteMode) -> Result<()> {

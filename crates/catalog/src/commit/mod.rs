@@ -81,25 +81,35 @@ impl Catalog {
 pub(crate) struct Transaction<'a> {
     catalog: &'a Catalog,
     record: Record,
-    /// Its scratch folder holds files that still belong to a table.
-    is_stuck: bool,
+    /// Whether dropping it must clean up. One that is stuck must not: its scratch folder holds
+    /// files that still belong to a table.
+    has_leftovers: bool,
 }
 
 impl<'a> Transaction<'a> {
-    /// Makes a scratch folder in `parent`, which must be on the disk of the files to move.
-    pub fn begin(catalog: &'a Catalog, parent: &Path) -> Result<Self> {
+    /// Its scratch folder will be in `parent`, which must be on the disk of the files to move.
+    pub fn new(catalog: &'a Catalog, parent: &Path) -> Self {
         let record = Record {
             scratch: parent.join(format!(".slackwater-{}", Uuid::new_v4())),
             ..Record::default()
         };
-        catalog.store.lock().put_record(&record)?;
-        let transaction = Self {
+        Self {
             catalog,
             record,
-            is_stuck: false,
-        };
-        make_folder(transaction.scratch())?;
-        Ok(transaction)
+            has_leftovers: false,
+        }
+    }
+
+    /// Only a transaction that moves files needs one, so others work on a read-only disk.
+    pub fn make_scratch(&mut self) -> Result<()> {
+        if !self.has_leftovers {
+            self.catalog
+                .store
+                .lock()
+                .put_record(&self.record.settled())?;
+            self.has_leftovers = true;
+        }
+        make_folder(self.scratch())
     }
 
     pub fn scratch(&self) -> &Path {
@@ -129,24 +139,27 @@ impl<'a> Transaction<'a> {
     /// Makes the changes to files and `update` take effect together, or not at all. Dropping the
     /// transaction then deletes the old files, which can wait until `lock` is released.
     pub fn commit(&mut self, lock: &Lock, update: impl FnOnce(&Store) -> Result<()>) -> Result<()> {
+        if !self.record.moves.is_empty() {
+            self.make_scratch()?;
+        }
         let (store, record) = (&self.catalog.store, &mut self.record);
         record.affects = lock.folders().to_vec();
         store.lock().put_record(record)?;
-        self.is_stuck = true;
+        self.has_leftovers = false;
         let outcome = record.apply().and_then(|()| {
             store.lock().atomically(|store| {
                 update(store)?;
                 store.put_record(&record.settled())
             })
         });
-        self.is_stuck = outcome.is_err() && !self.catalog.take_back(record);
+        self.has_leftovers = outcome.is_ok() || self.catalog.take_back(record);
         outcome
     }
 }
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        if !self.is_stuck {
+        if self.has_leftovers {
             self.catalog.clean_up(&self.record);
         }
     }

@@ -80,7 +80,7 @@ impl Record {
     /// The journal must not get ahead of the folders if the power fails.
     fn sync(&self) -> Result<()> {
         let moved = self.moves.iter().flat_map(|(from, to)| [from, to]);
-        let changed = moved.chain(&self.new_folders).chain([&self.scratch]);
+        let changed = moved.chain(&self.new_folders);
         let parents: BTreeSet<_> = changed.filter_map(|path| path.parent()).collect();
         parents.into_iter().try_for_each(sync_folder)
     }
@@ -128,6 +128,15 @@ fn rename(from: &Path, to: &Path) -> Result<()> {
 
 fn sync_folder(folder: &Path) -> Result<()> {
     match File::open(folder).and_then(|opened| opened.sync_all()) {
+        // Some network file systems cannot sync a folder.
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::InvalidInput | ErrorKind::Unsupported
+            ) =>
+        {
+            Ok(())
+        }
         Err(error) if !is_absent(&error) => Err(CatalogError::unwritable(folder, error)),
         _ => Ok(()),
     }

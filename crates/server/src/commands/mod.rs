@@ -29,6 +29,16 @@ pub(crate) async fn run(context: &Context, command: Command) -> Result<RecordBat
     );
     let settings = || context.session().lease.as_seen_by(config);
     let resolve = |name| context.planner().resolve(&name).map_err(from_sql);
+    // These move files in one step that cannot be stopped.
+    if matches!(
+        command,
+        Command::DropDatabase { .. }
+            | Command::DropTable { .. }
+            | Command::Truncate { .. }
+            | Command::Alter { is_view: false, .. }
+    ) {
+        context.begin_commit()?;
+    }
     match command {
         Command::CreateDatabase {
             database,

@@ -78,7 +78,7 @@ impl Parser<'_> {
     fn alter_table(&mut self) -> Result<AlterAction> {
         let alteration = if self.eat_any(&["ADD COLUMNS", "ADD COLUMN"]) {
             let column = |p: &mut Self| {
-                let column = p.column()?;
+                let column = p.table_column()?;
                 p.refuse(&[
                     ("FIRST", "A column's position"),
                     ("AFTER", "A column's position"),

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use slackwater_catalog::{DropBehavior, IfExists, NewDatabase, NewTable};
+use slackwater_catalog::{Column, DropBehavior, IfExists, NewDatabase, NewTable};
 
 use super::command::DATABASE;
-use super::lexer::{self, Kind};
+use super::lexer::{self, Kind, Token};
 use super::parser::Parser;
 use super::storage::Storage;
 use crate::error::{Result, fail};
@@ -122,7 +122,7 @@ impl Parser<'_> {
             (NewTable::default(), Storage::default(), None);
         let source = self.after("LIKE", Self::object_name)?;
         if self.at("(") && !self.at_any(&["( SELECT", "( WITH"]) {
-            table.columns = self.tuple(Self::column)?;
+            table.columns = self.tuple(Self::table_column)?;
         }
         loop {
             if self.eat("LOCATION") {
@@ -181,6 +181,28 @@ impl Parser<'_> {
                 if_exists,
             },
         })
+    }
+
+    /// Only a column's own type keeps its length, and without its padding a CHAR compares wrongly.
+    pub fn table_column(&mut self) -> Result<Column> {
+        let first = self.peek();
+        let column = self.column()?;
+        let is_char = |pair: &[Token]| {
+            ["CHAR", "CHARACTER"]
+                .iter()
+                .any(|word| pair[0].text.eq_ignore_ascii_case(word))
+                && pair[1].text == "("
+        };
+        if column.data_type.is_nested()
+            && lexer::tokenize(self.text_from(first))?
+                .windows(2)
+                .any(is_char)
+        {
+            return Err(crate::SqlError::unsupported(
+                "CHAR inside an array, a map or a struct",
+            ));
+        }
+        Ok(column)
     }
 
     fn partition_column(&mut self, table: &mut NewTable) -> Result<()> {

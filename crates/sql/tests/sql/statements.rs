@@ -64,6 +64,7 @@ fn what_is_not_implemented_is_refused_by_name() {
         ("INSERT OVERWRITE DIRECTORY '/x' SELECT 1", "DIRECTORY"),
         ("FROM s INSERT INTO t SELECT 1", "FROM ... INSERT"),
         ("INSERT INTO t REPLACE WHERE a = 1 SELECT 1", "REPLACE"),
+        ("CREATE TABLE t (a ARRAY<CHAR(2)>)", "CHAR"),
         ("MERGE INTO t USING s ON true", "MERGE"),
         ("CREATE OR REPLACE TABLE t AS SELECT 1", "OR REPLACE TABLE"),
         (
