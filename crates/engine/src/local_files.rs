@@ -60,6 +60,12 @@ fn read(file: &File, range: &Range<u64>) -> io::Result<Bytes> {
 }
 
 fn failure(location: &Path, cause: io::Error) -> Error {
+    if cause.kind() == io::ErrorKind::NotFound {
+        return Error::NotFound {
+            path: format!("/{location}"),
+            source: Box::new(cause),
+        };
+    }
     let source = Box::new(io::Error::new(
         cause.kind(),
         format!("/{location}: {cause}"),
