@@ -77,6 +77,7 @@ def main() -> None:
         dbt("test")
     with reported("docs"):
         check_docs()
+    rows("DROP DATABASE shop CASCADE")
 
 
 if __name__ == "__main__":

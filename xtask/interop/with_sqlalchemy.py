@@ -43,6 +43,7 @@ def main() -> None:
             expect(
                 [str(value) for value in row], ["1", "tea", "2.50", '["hot"]', "mon"]
             )
+        connection.exec_driver_sql("DROP DATABASE reflected CASCADE")
 
 
 if __name__ == "__main__":
