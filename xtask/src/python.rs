@@ -23,7 +23,11 @@ impl Venv {
     }
 
     pub fn python(&self) -> Command {
-        Command::new(self.0.join("bin/python"))
+        self.program("python")
+    }
+
+    pub fn program(&self, name: &str) -> Command {
+        Command::new(self.0.join("bin").join(name))
     }
 
     /// Installs packages pinned as `name==version`. Once they are there, this needs no network.

@@ -35,6 +35,7 @@ const STATES: &[(&str, &[&str])] = &[
         ],
     ),
     ("21000", &["SCALAR_SUBQUERY_TOO_MANY_ROWS"]),
+    ("22000", &["MALFORMED_CHARACTER_CODING"]),
     (
         "22003",
         &[
@@ -48,13 +49,20 @@ const STATES: &[(&str, &[&str])] = &[
             "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
         ],
     ),
-    ("22006", &["INVALID_INTERVAL_FORMAT"]),
+    (
+        "22006",
+        &[
+            "INVALID_INTERVAL_FORMAT",
+            "INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION",
+        ],
+    ),
     (
         "22007",
         &["CANNOT_PARSE_TIMESTAMP", "INVALID_DATETIME_PATTERN"],
     ),
     ("22008", &["DATETIME_OVERFLOW"]),
-    ("22009", &["INVALID_TIMEZONE"]),
+    ("22009", &["INVALID_TIMEZONE", "ILLEGAL_DAY_OF_WEEK"]),
+    ("22004", &["COMPARATOR_RETURNS_NULL"]),
     ("2200E", &["NULL_MAP_KEY"]),
     (
         "22012",
@@ -64,18 +72,27 @@ const STATES: &[(&str, &[&str])] = &[
             "INTERVAL_DIVIDED_BY_ZERO",
         ],
     ),
-    ("22018", &["CAST_INVALID_INPUT"]),
+    ("22018", &["CAST_INVALID_INPUT", "CONVERSION_INVALID_INPUT"]),
     (
         "22023",
-        &["INVALID_PARAMETER_VALUE", "DATETIME_FIELD_OUT_OF_BOUNDS"],
+        &[
+            "INVALID_PARAMETER_VALUE",
+            "DATETIME_FIELD_OUT_OF_BOUNDS",
+            "MALFORMED_RECORD_IN_PARSING",
+            "INVALID_REGEXP_REPLACE",
+        ],
     ),
+    ("22546", &["CANNOT_DECODE_URL"]),
+    ("22P02", &["INVALID_URL"]),
     ("23505", &["DUPLICATED_MAP_KEY"]),
     ("2BP01", &["SCHEMA_NOT_EMPTY"]),
+    ("42K0B", &["INCONSISTENT_BEHAVIOR_CROSS_VERSION"]),
     ("42501", &["LOCATION_NOT_ALLOWED"]),
     (
         "42601",
         &[
             "PARSE_SYNTAX_ERROR",
+            "INVALID_FORMAT",
             "INVALID_WINDOW_SPEC",
             "WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE",
         ],
@@ -83,6 +100,7 @@ const STATES: &[(&str, &[&str])] = &[
     ("42602", &["INVALID_SCHEMA_OR_RELATION_NAME"]),
     ("42604", &["INVALID_TYPED_LITERAL"]),
     ("42605", &["WRONG_NUM_ARGS"]),
+    ("42607", &["NESTED_AGGREGATE_FUNCTION"]),
     ("42617", &["PARSE_EMPTY_STATEMENT"]),
     (
         "42703",
@@ -111,8 +129,14 @@ const STATES: &[(&str, &[&str])] = &[
     ("42825", &["INCOMPATIBLE_COLUMN_TYPE"]),
     ("42826", &["NUM_COLUMNS_MISMATCH"]),
     ("42883", &["UNRESOLVED_ROUTINE"]),
-    ("42903", &["UNSUPPORTED_EXPR_FOR_OPERATOR"]),
+    (
+        "42903",
+        &["UNSUPPORTED_EXPR_FOR_OPERATOR", "INVALID_WHERE_CONDITION"],
+    ),
     ("42K03", &["PATH_NOT_FOUND"]),
+    ("42K06", &["INVALID_OPTIONS"]),
+    ("42K07", &["INVALID_SCHEMA"]),
+    ("42K08", &["NON_FOLDABLE_ARGUMENT"]),
     ("42K09", &["DATATYPE_MISMATCH"]),
     ("42K0H", &["RECURSIVE_VIEW"]),
     ("42KD9", &["UNABLE_TO_INFER_SCHEMA"]),

@@ -73,7 +73,7 @@ fn check_size(bytes: usize, limit: usize, what: &str) -> Result<(), SqlError> {
     ))
 }
 
-/// Whether an error is ours rather than Spark's, so that no `try_` function may turn it into NULL.
+/// Whether an error is ours rather than Spark's.
 pub(crate) fn is_limit(error: &SqlError) -> bool {
     matches!(error.class(), "VALUE_TOO_LARGE" | "UNSUPPORTED_FEATURE")
 }

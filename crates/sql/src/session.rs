@@ -8,7 +8,7 @@ use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 use slackwater_config::{Config, keys};
 
-use crate::functions::{FOLD, FUNCTIONS, SKIPPING_NULLS, WIDE_SUM};
+use crate::functions::{FOLD, FUNCTIONS, SKIPPING_NULLS, SORT_BY, WIDE_SUM};
 use crate::guard::GuardConjuncts;
 use crate::repairs::with_repairs;
 use crate::uniqueness::{distrusting_constraints, distrusting_dependencies};
@@ -30,7 +30,7 @@ static BASE: LazyLock<SessionState> = LazyLock::new(|| {
     builder
         .higher_order_functions()
         .get_or_insert_default()
-        .push(Arc::clone(&FOLD));
+        .extend([Arc::clone(&FOLD), Arc::clone(&SORT_BY)]);
     builder
         .window_functions()
         .get_or_insert_default()

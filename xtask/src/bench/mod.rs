@@ -11,7 +11,7 @@ mod pipeline;
 mod report;
 mod scenarios;
 mod sharing;
-mod spark;
+pub mod spark;
 
 use anyhow::Result;
 use clap::ValueEnum;

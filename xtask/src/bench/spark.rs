@@ -57,6 +57,13 @@ pub struct ThriftServer {
     pub executor_cores: u32,
 }
 
+/// The same server in one JVM, for its answers rather than its speed.
+pub struct LocalServer {
+    _driver: Process,
+    _dir: TempDir,
+    pub address: SocketAddr,
+}
+
 impl Spark {
     pub async fn install(workspace: &Workspace) -> Result<Self> {
         let home = Venv::open(workspace).await?.spark_home().await?;
@@ -76,23 +83,71 @@ impl Spark {
         ))
     }
 
-    pub async fn start(&self, resources: &Resources, settings: &[String]) -> Result<ThriftServer> {
+    fn configured_dir() -> Result<TempDir> {
         let dir = TempDir::with_prefix("spark-")?;
         fs::write(dir.path().join("log4j2.properties"), LOGGING)?;
         fs::write(dir.path().join("spark-defaults.conf"), DEFAULTS)?;
-        let script = |name: &str| {
-            let mut command = Command::new(self.home.join("bin").join(name));
-            command
-                .current_dir(&dir)
-                .env("SPARK_HOME", &self.home)
-                .env("SPARK_LOCAL_IP", HOST);
-            for folder in ["SPARK_CONF_DIR", "SPARK_LOCAL_DIRS", "SPARK_WORKER_DIR"] {
-                command.env(folder, dir.path());
-            }
-            command
-        };
+        Ok(dir)
+    }
+
+    fn script(&self, name: &str, dir: &TempDir) -> Command {
+        let mut command = Command::new(self.home.join("bin").join(name));
+        command
+            .current_dir(dir)
+            .env("SPARK_HOME", &self.home)
+            .env("SPARK_LOCAL_IP", HOST);
+        for folder in ["SPARK_CONF_DIR", "SPARK_LOCAL_DIRS", "SPARK_WORKER_DIR"] {
+            command.env(folder, dir.path());
+        }
+        command
+    }
+
+    async fn driver(
+        &self,
+        master: &str,
+        settings: &[String],
+        dir: &TempDir,
+        log: &str,
+    ) -> Result<(Process, SocketAddr)> {
+        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+        let mut command = self.script("spark-submit", dir);
+        command.args(["--master", master]);
+        for setting in settings {
+            command.args(["--conf", setting]);
+        }
+        command
+            .args([
+                "--class",
+                "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2",
+            ])
+            .arg("spark-internal")
+            .args([
+                "--hiveconf",
+                &format!("hive.server2.thrift.bind.host={HOST}"),
+            ])
+            .args([
+                "--hiveconf",
+                &format!("hive.server2.thrift.port={}", address.port()),
+            ]);
+        let log = self.logs.join(log);
+        let (driver, _) = Process::start(&mut command, &log, "HiveThriftServer2 started").await?;
+        Ok((driver, address))
+    }
+
+    pub async fn start_local(&self, settings: &[String]) -> Result<LocalServer> {
+        let dir = Self::configured_dir()?;
+        let (driver, address) = self.driver("local[2]", settings, &dir, "local.log").await?;
+        Ok(LocalServer {
+            _driver: driver,
+            _dir: dir,
+            address,
+        })
+    }
+
+    pub async fn start(&self, resources: &Resources, settings: &[String]) -> Result<ThriftServer> {
+        let dir = Self::configured_dir()?;
         let daemon = |class: &str| {
-            let mut command = script("spark-class");
+            let mut command = self.script("spark-class", &dir);
             command.args([class, "--host", HOST, "--port", "0", "--webui-port", "0"]);
             command
         };
@@ -112,29 +167,8 @@ impl Spark {
         let log = self.logs.join("worker.log");
         let (worker, _) = Process::start(&mut command, &log, "Successfully registered").await?;
 
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
-        let mut command = script("spark-submit");
-        command.args(["--master", &url]);
-        for setting in settings {
-            command.args(["--conf", setting]);
-        }
-        command
-            .args([
-                "--class",
-                "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2",
-            ])
-            .arg("spark-internal")
-            .args([
-                "--hiveconf",
-                &format!("hive.server2.thrift.bind.host={HOST}"),
-            ])
-            .args([
-                "--hiveconf",
-                &format!("hive.server2.thrift.port={}", address.port()),
-            ]);
-        let log = self.logs.join("driver.log");
         let launched = Instant::now();
-        let (driver, _) = Process::start(&mut command, &log, "HiveThriftServer2 started").await?;
+        let (driver, address) = self.driver(&url, settings, &dir, "driver.log").await?;
         Ok(ThriftServer {
             driver,
             worker,

@@ -3,8 +3,12 @@
 mod access;
 mod beeline;
 mod clients;
+mod dialect;
+mod oracle;
+mod outcome;
 mod tally;
 mod tools;
+mod tpcds;
 mod tpch;
 mod writes;
 
@@ -18,6 +22,10 @@ pub enum Interop {
     Access(access::Access),
     /// Have Spark read the tables that the server writes, and compare them with its own
     Writes(writes::Writes),
+    /// Compare functions, casts and clauses with Spark's, and write docs/functions.md
+    Dialect(dialect::Dialect),
+    /// Compare the TPC-DS queries, on executors, with Spark's answers
+    Tpcds(tpcds::Tpcds),
 }
 
 impl Interop {
@@ -26,6 +34,8 @@ impl Interop {
             Self::Clients(clients) => clients.run().await,
             Self::Writes(writes) => writes.run().await,
             Self::Access(access) => access.run().await,
+            Self::Dialect(dialect) => dialect.run().await,
+            Self::Tpcds(tpcds) => tpcds.run().await,
         }
     }
 }

@@ -65,6 +65,13 @@ pub const NAMES: &[&str] = &[
     "kurtosis",
     "regr_slope",
     "regr_intercept",
+    "regr_count",
+    "regr_r2",
+    "regr_avgx",
+    "regr_avgy",
+    "regr_sxx",
+    "regr_sxy",
+    "regr_syy",
     "listagg",
     "string_agg",
     "median",
@@ -110,6 +117,7 @@ impl Binder<'_> {
             match (name, &call.within_group[..]) {
                 (_, []) => {}
                 ("percentile_cont" | "percentile_disc", [key]) if key.ascending => args.insert(0, binder.expr(&key.expr)?),
+                ("mode", [key]) if key.ascending && args.is_empty() => args.push(binder.expr(&key.expr)?),
                 ("listagg" | "string_agg", [key]) => args.insert(0, binder.expr(&key.expr)?),
                 _ => return Err(SqlError::unsupported(format!("This WITHIN GROUP on `{name}`"))),
             }
@@ -148,11 +156,16 @@ impl Binder<'_> {
     ) -> Result<T> {
         let scope = &mut self.context.scope;
         if scope.allows < kind {
-            fail!(
-                "UNSUPPORTED_EXPR_FOR_OPERATOR",
-                "The aggregate or window function `{name}` cannot stand here."
-            );
+            let class = scope
+                .misplaced
+                .filter(|_| kind == Allows::Aggregates)
+                .unwrap_or("UNSUPPORTED_EXPR_FOR_OPERATOR");
+            return Err(SqlError::new(
+                class,
+                format!("The aggregate or window function `{name}` cannot stand here."),
+            ));
         }
+        let misplaced = scope.misplaced.replace("NESTED_AGGREGATE_FUNCTION");
         let allows = std::mem::replace(
             &mut scope.allows,
             if kind == Allows::Windows {
@@ -163,6 +176,7 @@ impl Binder<'_> {
         );
         let precedence = std::mem::replace(&mut scope.precedence, Precedence::Columns);
         let bound = bind(self);
+        self.context.scope.misplaced = misplaced;
         (self.context.scope.allows, self.context.scope.precedence) = (allows, precedence);
         bound
     }
@@ -220,6 +234,9 @@ impl Binder<'_> {
                     input,
                 )
             }
+            "min_by" | "max_by" if args.len() == 3 => {
+                Err(SqlError::unsupported(format!("A count for `{name}`")))
+            }
             "min_by" | "max_by" => {
                 let [value, key] = exactly(name, args)?;
                 let pair = self.structure(vec![
@@ -232,7 +249,7 @@ impl Binder<'_> {
             }
             "first" | "first_value" | "any_value" | "last" | "last_value" => {
                 let mut args = self
-                    .coerce_arguments(name, "any boolean?", args)?
+                    .coerce_arguments(name, "any !boolean?", args)?
                     .0
                     .into_iter();
                 let (value, flag) = (
@@ -279,12 +296,16 @@ impl Binder<'_> {
             }
             "var_pop" => statistic(native::variance::var_pop_udaf(), "double", self, args),
             "regr_slope" => statistic(native::regr::regr_slope_udaf(), "double double", self, args),
+            "regr_r2" => statistic(native::regr::regr_r2_udaf(), "double double", self, args),
             "regr_intercept" => statistic(
                 native::regr::regr_intercept_udaf(),
                 "double double",
                 self,
                 args,
             ),
+            "regr_count" | "regr_avgx" | "regr_avgy" | "regr_sxx" | "regr_sxy" | "regr_syy" => {
+                self.regression(name, args, input)
+            }
             "skewness" | "kurtosis" => {
                 let value = self.coerce_arguments(name, "double", args)?.0.remove(0);
                 self.collect(value, input)
@@ -309,6 +330,19 @@ impl Binder<'_> {
                 args,
             ),
             "collect_list" | "array_agg" | "collect_set" | "mode" => {
+                // Of equally frequent values the least is always taken, so asking for that changes nothing.
+                args = self
+                    .coerce_arguments(
+                        name,
+                        if name == "mode" {
+                            "any !boolean?"
+                        } else {
+                            "any"
+                        },
+                        args,
+                    )?
+                    .0;
+                args.truncate(1);
                 let [value] = exactly(name, args)?;
                 let (item, all) = (inner(&value.data_type), self.collect(value, input)?);
                 match name {
@@ -320,11 +354,15 @@ impl Binder<'_> {
             _ => {
                 args.extend((name == "median").then(|| Value::constant(0.5)));
                 // The exact answer is within any accuracy that is asked for.
-                args.truncate(if name.contains("approx") {
-                    2
-                } else {
-                    usize::MAX
-                });
+                if name.contains("approx")
+                    && args.len() == 3
+                    && args.pop().and_then(|accuracy| accuracy.as_integer()) < Some(1)
+                {
+                    fail!(
+                        "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
+                        "The accuracy of `{name}` must be a positive integer constant."
+                    );
+                }
                 exactly(name, args)
                     .and_then(|[value, fractions]| self.percentile(name, value, fractions, input))
             }

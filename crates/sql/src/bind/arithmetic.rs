@@ -7,8 +7,7 @@ use slackwater_catalog::types::{self, CALENDAR_INTERVAL, DAY_TIME, YEAR_MONTH};
 use super::coerce::{beside, is_datetime, is_interval, wider};
 use super::value::{exactly, mismatch};
 use super::{Binder, Value};
-use crate::error::Result;
-use crate::functions::Failure;
+use crate::error::{Result, fail};
 use crate::functions::decimal::{self, MAX_PRECISION, shape};
 use crate::syntax::ast::Unit;
 
@@ -67,7 +66,11 @@ impl Binder<'_> {
         let numeric = |value: &Value, other: &Value| match beside(value, &other.data_type) {
             Utf8 | Utf8View if !self.is_ansi() => Some(Float64),
             Utf8 | Utf8View => wider(&Utf8, &other.data_type, true),
-            Null if other.data_type.is_numeric() => Some(other.data_type.clone()),
+            Null if other.data_type.is_numeric()
+                && (operator != "/" || !left.data_type.is_null()) =>
+            {
+                Some(other.data_type.clone())
+            }
             Null => Some(Float64),
             own => Some(own),
         };
@@ -100,8 +103,21 @@ impl Binder<'_> {
                     ..self.kernel(kernel, operands, returns)?
                 })
             }
-            ("+", _, _) if !is_datetime(&a) && (is_datetime(&b) || b.is_string()) => {
+            ("*" | "/", &YEAR_MONTH | &DAY_TIME, Utf8 | Utf8View) => {
+                let factor = self.cast(right, &Float64)?;
+                self.time_arithmetic(operator, left, factor)
+            }
+            ("-", Timestamp(_, None), Timestamp(_, Some(_)))
+            | ("-", Timestamp(_, Some(_)), Timestamp(_, None)) => {
+                self.kernel("time_between", [left, right], DAY_TIME)
+            }
+            ("+", _, _)
+                if !is_datetime(&a) && (is_datetime(&b) || (b.is_string() && a != YEAR_MONTH)) =>
+            {
                 self.time_arithmetic("+", right, left)
+            }
+            ("+", Date32 | Timestamp(..), Null) => {
+                Value::null(&if a == Date32 { types::timestamp() } else { a })
             }
             ("+", Date32, _) if is_days(&b) => self.kernel("date_add", [left, right], Date32),
             ("-", Date32, _) if is_days(&b) && !b.is_null() => {
@@ -132,15 +148,16 @@ impl Binder<'_> {
                     .iter()
                     .all(|t| is_datetime(t) || t.is_string() || t.is_null()) =>
             {
-                let operands =
-                    self.failing(Failure::Ansi, |binder| binder.unify("-", vec![left, right]))?;
+                let time =
+                    wider(&a, &b, true).ok_or_else(|| mismatch(operator, [&left, &right]))?;
+                let operands = [self.cast(left, &time)?, self.cast(right, &time)?];
                 let span = (operands[0].data_type == Date32).then_some((Unit::Day, Unit::Day));
                 Ok(Value {
                     span,
                     ..self.kernel("time_between", operands, DAY_TIME)?
                 })
             }
-            ("*", _, &YEAR_MONTH | &DAY_TIME) if a.is_numeric() || a.is_null() => {
+            ("*", _, &YEAR_MONTH | &DAY_TIME) if a.is_numeric() || a.is_null() || a.is_string() => {
                 self.time_arithmetic("*", right, left)
             }
             ("*" | "/", &YEAR_MONTH | &DAY_TIME, _) if b.is_numeric() || b.is_null() => self
@@ -173,7 +190,21 @@ impl Binder<'_> {
         }
         let [value, digits] = exactly(name, args)?;
         let mut value = self.numeric(name, value)?;
-        let count = digits.integer_for(name)?.clamp(-400, 400) as i32;
+        if is_directed && !digits.data_type.is_integer() {
+            fail!(
+                "NON_FOLDABLE_ARGUMENT",
+                "The digits of `{name}` must be an integer constant."
+            );
+        }
+        let digits = self
+            .coerce_arguments(name, "int", vec![digits])?
+            .0
+            .remove(0);
+        let count = if digits.is_null() {
+            0
+        } else {
+            digits.integer_for(name)?.clamp(-400, 400) as i32
+        };
         if is_directed && has_digits {
             let exact = match value.data_type {
                 Float32 => Decimal128(14, 7),

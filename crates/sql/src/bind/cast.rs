@@ -6,11 +6,10 @@ use slackwater_catalog::types;
 
 use super::coerce::{is_datetime, is_interval};
 use super::{Binder, Value};
-use crate::SqlError;
 use crate::error::{Result, fail};
 use crate::functions::decimal::shape;
 use crate::functions::interval;
-use crate::syntax::ast::{Span, TypeName};
+use crate::syntax::ast::{Span, TypeName, Unit};
 
 /// Whether every value converts exactly as in Spark. Such a cast leaves pruning by statistics intact.
 pub fn is_plain(from: &DataType, to: &DataType) -> bool {
@@ -34,6 +33,17 @@ fn exists(from: &DataType, to: &DataType, ansi: bool) -> bool {
         _ if from == to => true,
         (Null, _) | (_, Utf8 | Utf8View) => true,
         (Utf8 | Utf8View, _) => !to.is_nested() && !to.is_null(),
+        // A key cannot become NULL.
+        _ if !ansi
+            && let (Some((from, _)), Some((to, _))) =
+                (types::map_entry(from), types::map_entry(to))
+            && from != to
+            && !from.is_null()
+            && !to.is_string()
+            && !is_plain(from, to) =>
+        {
+            false
+        }
         (List(from), List(to)) | (Map(from, _), Map(to, _)) => {
             exists(from.data_type(), to.data_type(), ansi)
         }
@@ -54,6 +64,14 @@ fn exists(from: &DataType, to: &DataType, ansi: bool) -> bool {
     }
 }
 
+/// These words are times only as constants.
+fn special_time(value: &Value) -> Option<String> {
+    let word = value.as_text()?.trim().to_lowercase();
+    ["epoch", "now", "today", "tomorrow", "yesterday"]
+        .contains(&word.as_str())
+        .then_some(word)
+}
+
 impl Binder<'_> {
     pub(super) fn cast(&mut self, value: Value, to: &DataType) -> Result<Value> {
         let from = &value.data_type;
@@ -66,13 +84,11 @@ impl Binder<'_> {
         if is_plain(from, to) {
             return self.fold(Value::new(cast(value.expr, to.clone()), to.clone()));
         }
-        if let Some((first, last)) = value.span.filter(|_| to.is_string()) {
-            let fields = [first, last].map(|unit| Value::constant(interval::field_index(unit)));
-            return self.kernel(
-                "interval_text",
-                [value].into_iter().chain(fields),
-                to.clone(),
-            );
+        if let Some(span) = value.span.filter(|_| to.is_string()) {
+            return self.with_span("interval_text", value, span, to);
+        }
+        if let Some(name) = special_time(&value).filter(|_| is_datetime(to)) {
+            return self.special_time(&name, to);
         }
         let names = || {
             format!(
@@ -81,8 +97,11 @@ impl Binder<'_> {
                 types::sql_name(to)
             )
         };
+        if *to == types::CALENDAR_INTERVAL && from.is_string() {
+            return self.kernel("read_calendar_interval", [value], to.clone());
+        }
         if is_interval(to) && from.is_string() {
-            return Err(SqlError::unsupported(format!("A cast from {}", names())));
+            return self.with_span("read_interval", value, interval::full_span(to), to);
         }
         if !exists(from, to, self.is_ansi()) {
             fail!(
@@ -99,6 +118,33 @@ impl Binder<'_> {
         self.kernel(kernel, [value], to.clone())
     }
 
+    fn with_span(
+        &mut self,
+        kernel: &str,
+        value: Value,
+        (first, last): Span,
+        to: &DataType,
+    ) -> Result<Value> {
+        let fields = [first, last].map(|unit| Value::constant(interval::field_index(unit)));
+        self.kernel(kernel, [value].into_iter().chain(fields), to.clone())
+    }
+
+    fn special_time(&mut self, name: &str, to: &DataType) -> Result<Value> {
+        let time = match name {
+            "epoch" if matches!(to, Timestamp(_, Some(_))) => {
+                self.function("timestamp_micros", vec![Value::constant(0)])?
+            }
+            "epoch" => Value::constant("1970-01-01"),
+            "now" => self.function("now", Vec::new())?,
+            _ => {
+                let days = i32::from(name == "tomorrow") - i32::from(name == "yesterday");
+                let today = self.function("current_date", Vec::new())?;
+                self.function("date_add", vec![today, Value::constant(days)])?
+            }
+        };
+        self.cast(time, to)
+    }
+
     /// Casts to a string of either layout.
     pub(super) fn stringify(&mut self, value: Value) -> Result<Value> {
         if value.data_type.is_string() {
@@ -113,7 +159,14 @@ impl Binder<'_> {
         let unit = |span: Span| Value::constant(interval::length(span.1));
         let is_amount = matches!(value.data_type, types::YEAR_MONTH | types::DAY_TIME);
         let converted = match to.span {
-            Some(span) if value.data_type.is_integer() || value.data_type == to.data_type => {
+            Some(span) if value.data_type.is_string() => {
+                self.with_span("read_interval", value, span, &to.data_type)?
+            }
+            Some(span)
+                if value.data_type.is_integer()
+                    || value.data_type.is_decimal()
+                    || value.data_type == to.data_type =>
+            {
                 let count = if is_amount {
                     self.kernel("quotient", [value, unit(span)], Int64)?
                 } else {
@@ -128,6 +181,15 @@ impl Binder<'_> {
             None if is_amount && to.data_type.is_integer() => {
                 let unit = unit(value.span());
                 self.kernel("quotient", [value, unit], to.data_type.clone())?
+            }
+            None if is_amount && to.data_type.is_decimal() => {
+                let last = value.span().1;
+                let exact = if last == Unit::Second {
+                    self.kernel("unix_micros", [value], Decimal128(19, 6))?
+                } else {
+                    self.kernel("quotient", [value, unit((last, last))], Int64)?
+                };
+                self.cast(exact, &to.data_type)?
             }
             None if to.data_type == Utf8 => self.stringify(value)?,
             _ => self.cast(value, &to.data_type)?,

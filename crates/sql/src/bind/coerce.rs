@@ -52,7 +52,14 @@ fn one_way(a: &DataType, b: &DataType, ansi: bool) -> Option<DataType> {
             }
         }
         (Utf8 | Utf8View, Boolean | Binary | Date32 | Timestamp(..)) if ansi => b.clone(),
-        (Utf8 | Utf8View, _) if !ansi && (b.is_numeric() || is_datetime(b)) => a.clone(),
+        (Utf8 | Utf8View, _)
+            if !ansi
+                && (b.is_numeric()
+                    || is_datetime(b)
+                    || matches!(*b, types::YEAR_MONTH | types::DAY_TIME)) =>
+        {
+            a.clone()
+        }
         (List(a), List(b)) => types::array(wider(a.data_type(), b.data_type(), ansi)?),
         (Struct(a), Struct(b)) if a.len() == b.len() => {
             let fields = a.iter().zip(b).map(|(a, b)| {
@@ -140,7 +147,7 @@ impl Binder<'_> {
             .into_iter()
             .map(|value| {
                 Ok(Value {
-                    span,
+                    span: span.filter(|_| !common.is_string()),
                     ..self.cast(value, &common)?
                 })
             })

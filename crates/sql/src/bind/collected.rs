@@ -22,12 +22,14 @@ impl Binder<'_> {
         input: &Input,
     ) -> Result<Value> {
         let is_approximate = name.contains("approx");
-        let mut value = if is_approximate && is_datetime(&value.data_type) {
+        let is_kept = matches!(value.data_type, types::YEAR_MONTH | types::DAY_TIME)
+            || (is_approximate && is_datetime(&value.data_type));
+        let mut value = if is_kept {
             value
         } else {
             self.numeric(name, value)?
         };
-        if !is_approximate {
+        if !is_approximate && !is_kept {
             value = self.cast(value, &Float64)?;
         }
         let is_list = matches!(fractions.data_type, List(_));
@@ -42,6 +44,7 @@ impl Binder<'_> {
         fractions
             .expr
             .as_literal()
+            .filter(|constant| !constant.is_null())
             .ok_or_else(|| not_constant("percentage", name))?;
         let returns = if is_list {
             types::array(value.data_type.clone())

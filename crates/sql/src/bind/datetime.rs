@@ -5,7 +5,7 @@ use datafusion::common::ScalarValue;
 use slackwater_catalog::types;
 
 use super::coerce::{is_datetime, is_interval};
-use super::value::exactly;
+use super::value::{exactly, mismatch};
 use super::{Binder, Value};
 use crate::SqlError;
 use crate::error::{Result, fail};
@@ -20,7 +20,7 @@ pub fn parse_time(
 ) -> Result<Value> {
     if args.len() == 1 || (args.len() == 2 && is_datetime(&args[0].data_type)) {
         let value = args.swap_remove(0);
-        let value = if to == Date32 && value.data_type.is_numeric() {
+        let value = if to != types::timestamp() && value.data_type.is_numeric() {
             binder.stringify(value)?
         } else {
             value
@@ -28,15 +28,28 @@ pub fn parse_time(
         return binder.cast(value, &to);
     }
     let args = binder.coerce_arguments(name, "string string", args)?.0;
-    binder.kernel("parse_time", args, to)
+    // A zone in the text can move a date.
+    let parsed = if to == Date32 {
+        types::timestamp()
+    } else {
+        to.clone()
+    };
+    let time = binder.kernel("parse_time", args, parsed)?;
+    binder.cast(time, &to)
 }
 
 pub fn unix_timestamp(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
     let time = match args.first() {
         None => now(binder, name, args, types::timestamp())?,
+        _ if args.iter().any(|arg| arg.data_type.is_numeric()) => {
+            return Err(mismatch(name, &args));
+        }
         Some(first) if args.len() == 1 && !is_datetime(&first.data_type) => {
             let args = binder.coerce_arguments(name, "string", args)?.0;
             binder.kernel("parse_time", args, types::timestamp())?
+        }
+        Some(first) if first.data_type == types::TIMESTAMP_NTZ && args.len() < 3 => {
+            return binder.kernel("unix_seconds", [first.clone()], Int64);
         }
         _ => parse_time(binder, name, args, types::timestamp())?,
     };
@@ -61,6 +74,9 @@ pub fn now(binder: &mut Binder, name: &str, args: Vec<Value>, to: DataType) -> R
 
 pub fn extract(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
     let [field, source] = exactly(name, args)?;
+    if field.data_type.is_null() {
+        return Value::null(&Float64);
+    }
     if is_interval(&source.data_type) {
         let span = source.span();
         let unit = Unit::parse(field.text_for(name)?)
@@ -92,10 +108,10 @@ pub fn extract(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Valu
         "DAYOFWEEK" | "DOW" => ("dayofweek", "date", Int32),
         "DAYOFWEEK_ISO" | "DOW_ISO" => ("dayofweek_iso", "date", Int32),
         "DOY" => ("dayofyear", "date", Int32),
-        "HOUR" | "H" | "HOURS" | "HR" | "HRS" => ("hour", "timestamp", Int32),
-        "MINUTE" | "M" | "MIN" | "MINS" | "MINUTES" => ("minute", "timestamp", Int32),
+        "HOUR" | "H" | "HOURS" | "HR" | "HRS" => ("hour", "instant", Int32),
+        "MINUTE" | "M" | "MIN" | "MINS" | "MINUTES" => ("minute", "instant", Int32),
         "SECOND" | "S" | "SEC" | "SECONDS" | "SECS" => {
-            ("exact_second", "timestamp", Decimal128(8, 6))
+            ("exact_second", "instant", Decimal128(8, 6))
         }
         other => fail!(
             "INVALID_EXTRACT_FIELD",

@@ -1,18 +1,16 @@
 //! Scalar functions and operators by name. What is not named here or in the registry does not exist.
 
 use datafusion::arrow::datatypes::DataType::*;
-use datafusion::functions::unicode::substr;
-use datafusion::logical_expr::{Operator, cast, lit};
+use datafusion::logical_expr::Operator;
 use slackwater_catalog::types;
 
-use super::coerce::is_datetime;
 use super::datetime::{extract, now, parse_time, unix_timestamp};
-use super::value::{apply, exactly, mismatch, wrong_count};
-use super::{Binder, Value, aggregate, generator, lambda, window};
+use super::random::random;
+use super::value::{exactly, wrong_count};
+use super::{Binder, Value, aggregate, generator, json, lambda, text, window};
+use crate::CATALOG_NAME;
 use crate::error::{Result, fail};
 use crate::functions::{FUNCTIONS, Failure, NumberFormat};
-
-use crate::{CATALOG_NAME, SqlError, syntax};
 
 /// Binds a call, given the name that it used.
 type Rule = fn(&mut Binder, &str, Vec<Value>) -> Result<Value>;
@@ -78,13 +76,27 @@ const RULES: &[(&str, Rule)] = &[
         )
     }),
     ("decode", decode),
-    ("try_add", |b, _, args| b.attempt("+", args)),
-    ("try_subtract", |b, _, args| b.attempt("-", args)),
-    ("try_multiply", |b, _, args| b.attempt("*", args)),
-    ("try_divide", |b, _, args| b.attempt("/", args)),
     (
-        "try_mod,try_to_date,try_to_timestamp,try_to_number,try_make_timestamp",
+        "try_add,try_subtract,try_multiply,try_divide,try_mod",
+        try_arithmetic,
+    ),
+    (
+        "try_to_date,try_to_timestamp,try_to_number,try_parse_url,try_url_decode",
         |b, name, args| b.attempt(&name[4..], args),
+    ),
+    (
+        "try_make_timestamp,try_make_timestamp_ltz,try_make_timestamp_ntz,try_make_interval",
+        |b, name, mut args| {
+            // The casts of the arguments fail as they would anywhere.
+            if args.first().is_some_and(|first| first.data_type != Date32) {
+                let (parameters, _) = FUNCTIONS[&name[4..]]
+                    .signature
+                    .split_once("->")
+                    .unwrap_or_default();
+                args = b.coerce_arguments(name, parameters, args)?.0;
+            }
+            b.attempt(&name[4..], args)
+        },
     ),
     ("try_element_at", |b, _, args| {
         b.failing(Failure::Legacy, |b| b.function("element_at", args))
@@ -109,76 +121,47 @@ const RULES: &[(&str, Rule)] = &[
     ("typeof", |_, name, args| {
         exactly(name, args).map(|[x]| Value::constant(x.type_name()))
     }),
-    ("concat", concat),
-    ("concat_ws", |b, name, args| {
-        let parameters: Vec<_> = args
-            .iter()
-            .map(|arg| {
-                if matches!(arg.data_type, List(_)) {
-                    "array<string>"
-                } else {
-                    "string"
-                }
-            })
-            .collect();
-        let args = b
-            .coerce_arguments(
-                name,
-                &format!(
-                    "string {}",
-                    parameters.get(1..).unwrap_or_default().join(" ")
-                ),
-                args,
-            )?
-            .0;
-        b.kernel("join_with", args, Utf8)
-    }),
-    ("substring,substr", substring),
-    ("rand,random", |b, name, args| {
-        if args.is_empty() {
-            b.registered(name, args)
-        } else {
-            Err(SqlError::unsupported("A seed for `rand`"))
-        }
-    }),
-    ("to_binary", |b, name, mut args| {
-        let format = args.split_off(args.len().min(1));
-        match format
-            .first()
-            .map(|format| format.text_for(name))
-            .transpose()?
-            .unwrap_or("hex")
-            .to_lowercase()
-            .as_str()
+    ("concat", text::concat),
+    ("concat_ws", text::concat_ws),
+    ("lpad,rpad,overlay", text::splice),
+    ("substring,substr", text::substring),
+    (
+        "rand,random,randn,shuffle,uuid,monotonically_increasing_id",
+        random,
+    ),
+    ("assert_true", assert_true),
+    ("to_binary,try_to_binary", text::to_binary),
+    (
+        "make_timestamp,make_timestamp_ltz,make_timestamp_ntz",
+        |b, name, args| match &args[..] {
+            [date] if date.data_type == Date32 => b.function(&name.replace("make", "to"), args),
+            _ => b.registered(name, args),
+        },
+    ),
+    ("width_bucket", |b, name, args| match &args[..] {
+        [x, low, high, count]
+            if matches!(x.data_type, types::YEAR_MONTH | types::DAY_TIME)
+                && [low, high]
+                    .iter()
+                    .all(|bound| bound.data_type == x.data_type) =>
         {
-            "utf-8" | "utf8" => b.function("binary", args),
-            "base64" => b.function("unbase64", args),
-            "hex" => b
-                .coerce_arguments(name, "string", args)
-                .and_then(|(args, _)| b.kernel("from_hex", args, Binary)),
-            other => fail!(
-                "INVALID_PARAMETER_VALUE",
-                "`to_binary` has no format '{other}'."
-            ),
+            let count = b.coerce_arguments(name, "bigint", vec![count.clone()])?.0;
+            b.kernel(name, args.into_iter().take(3).chain(count), Int64)
         }
+        _ => b.registered(name, args),
     }),
-    ("format_string,printf", format_string),
-    ("to_char,to_varchar", to_char),
+    ("to_char,to_varchar", text::to_char),
     ("to_number", |b, name, args| {
         let args = b.coerce_arguments(name, "string string", args)?.0;
+        if args[1].is_null() {
+            return Value::null(&Decimal128(10, 0));
+        }
         let returns = NumberFormat::new(args[1].text_for(name)?)?.data_type();
         b.kernel("read_number", args, returns)
     }),
-    ("from_json", |b, name, args| {
-        let [json, schema] = exactly(name, args).map_err(|_| {
-            SqlError::unsupported("`from_json` without exactly a text and a schema")
-        })?;
-        let (returns, json) = (
-            syntax::parse_schema(schema.text_for(name)?)?,
-            b.stringify(json)?,
-        );
-        b.kernel("read_json", [json], returns)
-    }),
+    ("from_json", json::from_json),
+    ("to_json", json::to_json),
+    ("schema_of_json", json::schema_of_json),
     ("to_date", |b, name, args| parse_time(b, name, args, Date32)),
     ("to_timestamp,to_timestamp_ltz", |b, name, args| {
         parse_time(b, name, args, types::timestamp())
@@ -188,9 +171,20 @@ const RULES: &[(&str, Rule)] = &[
     }),
     ("unix_timestamp,to_unix_timestamp", unix_timestamp),
     ("timestamp_seconds", |b, name, args| {
-        exactly(name, args)
-            .and_then(|[x]| b.numeric(name, x))
-            .and_then(|x| b.cast(x, &types::timestamp()))
+        let seconds = b.coerce_arguments(name, "=numeric", args)?.0.remove(0);
+        let is_nan = b.function("isnan", vec![seconds.clone()])?;
+        let time = b.cast(seconds.clone(), &types::timestamp())?;
+        if seconds.data_type.is_floating() && !seconds.expr.is_volatile() {
+            b.case(name, vec![(is_nan, Value::null(&Null)?)], Some(time))
+        } else {
+            Ok(time)
+        }
+    }),
+    ("convert_timezone", |b, name, mut args| {
+        if args.len() == 2 {
+            args.insert(0, Value::constant(&*b.context.mode.zone));
+        }
+        b.registered(name, args)
     }),
     ("extract,date_part,datepart", extract),
     ("current_timestamp,now", |b, name, args| {
@@ -222,6 +216,15 @@ const RULES: &[(&str, Rule)] = &[
             args,
             concat!("4.3.0 slackwater-", env!("CARGO_PKG_VERSION")),
         )
+    }),
+    ("hash,xxhash64", |b, name, args| {
+        if args.iter().any(|arg| matches!(arg.data_type, Map(..))) {
+            fail!(
+                "DATATYPE_MISMATCH.HASH_MAP_TYPE",
+                "`{name}` takes no map, because equal maps may differ in order."
+            );
+        }
+        b.registered(name, args)
     }),
     ("element_at", |b, name, args| {
         exactly(name, args).and_then(|[base, key]| b.element(base, key, "array_element"))
@@ -276,7 +279,7 @@ impl Binder<'_> {
         }
     }
 
-    fn registered(&mut self, name: &str, args: Vec<Value>) -> Result<Value> {
+    pub(super) fn registered(&mut self, name: &str, args: Vec<Value>) -> Result<Value> {
         match FUNCTIONS
             .get(name)
             .filter(|function| !function.signature.is_empty())
@@ -312,6 +315,37 @@ fn compare(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
     binder.compare(left, operator.unwrap_or(IsNotDistinctFrom), right)
 }
 
+fn try_arithmetic(binder: &mut Binder, name: &str, mut args: Vec<Value>) -> Result<Value> {
+    // A string beside a number takes the type that the session's mode gives it.
+    if !binder.is_ansi()
+        && args
+            .iter()
+            .all(|arg| arg.data_type.is_string() || arg.data_type.is_numeric())
+    {
+        args = args
+            .into_iter()
+            .map(|arg| binder.numeric(name, arg))
+            .collect::<Result<_>>()?;
+    }
+    let operator = match name {
+        "try_add" => "+",
+        "try_subtract" => "-",
+        "try_multiply" => "*",
+        "try_divide" => "/",
+        _ => "%",
+    };
+    binder.attempt(operator, args)
+}
+
+fn assert_true(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
+    let mut args = binder.coerce_arguments(name, "boolean string?", args)?.0;
+    let test = args.remove(0);
+    let message = args
+        .pop()
+        .unwrap_or_else(|| Value::constant("The condition of `assert_true` is not true."));
+    binder.kernel("assertion", [test, message], Null)
+}
+
 fn like_several(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
     let (operator, quantifier) = name.split_once(' ').unwrap_or_default();
     let (text, patterns) = args.split_first().ok_or_else(|| wrong_count(name, 0))?;
@@ -345,77 +379,4 @@ fn decode(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
         branches,
         Some(otherwise),
     )
-}
-
-fn concat(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
-    let parameter = match &args[..] {
-        _ if args.iter().any(|arg| matches!(arg.data_type, List(_))) => "array<T>*",
-        [_, ..] if args.iter().all(|arg| arg.data_type == Binary) => "binary*",
-        _ => "string*",
-    };
-    let args = binder.coerce_arguments(name, parameter, args)?.0;
-    let returns = args
-        .first()
-        .and_then(|first| types::canonical(&first.data_type))
-        .unwrap_or(Utf8);
-    binder.kernel("join", args, returns)
-}
-
-/// DataFusion's is faster, and the same from a positive position.
-fn substring(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
-    let bounds = args.iter().skip(1).map(|arg| {
-        arg.as_integer()
-            .filter(|number| (1..=i32::MAX.into()).contains(number))
-            .map(lit)
-    });
-    match (bounds.collect::<Option<Vec<_>>>(), &args[..]) {
-        (Some(bounds), [text, _] | [text, _, _])
-            if text.data_type.is_string() && text.expr.as_literal().is_none() =>
-        {
-            let call = apply(
-                substr(),
-                [text.expr.clone()].into_iter().chain(bounds).collect(),
-            );
-            Ok(text.like(cast(call, text.data_type.clone())))
-        }
-        _ => binder.registered(name, args),
-    }
-}
-
-/// A width in the format decides the result's size, so it must be known to be small.
-fn format_string(binder: &mut Binder, name: &str, mut args: Vec<Value>) -> Result<Value> {
-    let format = args
-        .first()
-        .ok_or_else(|| wrong_count(name, 0))?
-        .text_for(name)?;
-    let mut specifiers = format
-        .split('%')
-        .skip(1)
-        .filter_map(|rest| rest.split(char::is_alphabetic).next());
-    if specifiers.any(|flags| {
-        flags
-            .split(|c: char| !c.is_ascii_digit())
-            .any(|number| number.trim_start_matches('0').len() > 3)
-    }) {
-        return Err(SqlError::unsupported(format!(
-            "A width above 999 in `{name}`"
-        )));
-    }
-    // Many copies of a large argument must not be made in the server.
-    if format.matches('%').count() > 4 && args.len() > 1 {
-        args[1] = binder.unfoldable(args[1].clone())?;
-    }
-    binder.registered(name, args)
-}
-
-fn to_char(binder: &mut Binder, name: &str, args: Vec<Value>) -> Result<Value> {
-    let [value, format] = exactly(name, args)?;
-    let value = match &value.data_type {
-        time if is_datetime(time) => return binder.function("date_format", vec![value, format]),
-        Float32 | Float64 => binder.cast(value, &Decimal128(30, 15))?,
-        number if number.is_numeric() => value,
-        _ => return Err(mismatch(name, [&value, &format])),
-    };
-    NumberFormat::new(format.text_for(name)?)?;
-    binder.kernel("write_number", [value, format], Utf8)
 }

@@ -3,6 +3,7 @@
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{Column, NullHandling, UnnestOptions};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use slackwater_catalog::types;
 
 use super::rows::{column, extend};
 use super::scope::Scope;
@@ -175,6 +176,20 @@ impl Binder<'_> {
         };
         let (width, null) = (cells.len().div_ceil(count), Value::null(&DataType::Null)?);
         self.budget.nodes(count)?;
+        for at in 0..width {
+            let mut typed = cells[at..]
+                .iter()
+                .step_by(width)
+                .map(|cell| types::canonical(&cell.data_type))
+                .filter(|own| *own != Some(DataType::Null));
+            let first = typed.next();
+            if typed.any(|other| Some(other) != first) {
+                fail!(
+                    "DATATYPE_MISMATCH.STACK_COLUMN_DIFF_TYPES",
+                    "The values in column {at} of `stack` differ in type."
+                );
+            }
+        }
         let row = |row: usize| {
             (0..width)
                 .map(|at| {
@@ -190,7 +205,7 @@ impl Binder<'_> {
 
     fn json_tuple(&mut self, args: Vec<Value>) -> Result<Value> {
         let mut keys = self
-            .coerce_arguments("json_tuple", "string string string*", args)?
+            .coerce_arguments("json_tuple", "!string !string !string*", args)?
             .0;
         let json = keys.remove(0);
         let field = |(at, key)| {

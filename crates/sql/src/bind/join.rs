@@ -171,11 +171,9 @@ impl Binder<'_> {
             let value = self.in_scope(Scope::of(&left.attributes), |binder| {
                 binder.expr(&item.expr)
             })?;
-            let name = item
-                .aliases
-                .first()
-                .cloned()
-                .unwrap_or_else(|| naming::column_name(&item.expr, &Scope::default()));
+            let name = item.aliases.first().cloned().unwrap_or_else(|| {
+                naming::column_name(&item.expr, &Scope::default(), &self.context.mode.zone)
+            });
             let (expr, value) = self.define(&name, value)?;
             exprs.push(expr);
             added.push(Attribute::new(name, value));

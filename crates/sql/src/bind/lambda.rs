@@ -1,4 +1,4 @@
-//! Functions that take lambdas. All but `aggregate` are built on DataFusion's `array_transform`.
+//! Functions that take lambdas. All but `aggregate` and `array_sort` are built on DataFusion's `array_transform`.
 
 use std::sync::Arc;
 
@@ -12,8 +12,9 @@ use slackwater_catalog::types;
 use super::nested::inner;
 use super::value::{mismatch, wrong_count};
 use super::{Attribute, Binder, Value};
+use crate::SqlError;
 use crate::error::{Result, fail};
-use crate::functions::FOLD;
+use crate::functions::{FOLD, SORT_BY};
 use crate::syntax::ast::{self, Call};
 
 pub const NAMES: &[&str] = &[
@@ -24,6 +25,8 @@ pub const NAMES: &[&str] = &[
     "aggregate",
     "reduce",
     "zip_with",
+    "map_zip_with",
+    "array_sort",
     "map_filter",
     "transform_keys",
     "transform_values",
@@ -47,8 +50,27 @@ impl Binder<'_> {
                 let pairs = self.arrays_zip(arrays)?;
                 self.transform(name, pairs, lambda, Self::field_values)
             }
+            ("map_zip_with", [left, right, lambda]) => {
+                let maps = vec![self.expr(left)?, self.expr(right)?];
+                let (maps, variables) = self.coerce_arguments(name, "!map<K,V> !map<K,T>", maps)?;
+                let item = ["K", "V", "T"]
+                    .map(|part| (part, variables.get(part).cloned().unwrap_or(DataType::Null)));
+                let entries =
+                    self.kernel("zip_maps", maps, types::array(types::structure(item)))?;
+                let keys = self.field(entries.clone(), "K")?;
+                let values = self.transform(name, entries, lambda, Self::field_values)?;
+                self.function("map_from_arrays", vec![keys, values])
+            }
+            ("array_sort", [array]) => self
+                .expr(array)
+                .and_then(|array| self.function(name, vec![array])),
+            ("array_sort", [array, comparator]) => self.sort_by(name, array, comparator),
             ("map_filter" | "transform_keys" | "transform_values", [map, lambda]) => {
                 let map = self.expr(map)?;
+                let map = self
+                    .coerce_arguments(name, "!map<K,V>", vec![map])?
+                    .0
+                    .remove(0);
                 let entries = self.function("map_entries", vec![map.clone()])?;
                 let results = self.transform(name, entries, lambda, Self::field_values)?;
                 let arrays = match name {
@@ -171,6 +193,32 @@ impl Binder<'_> {
                 Arc::clone(&FOLD),
                 args,
             ))),
+        )
+    }
+
+    fn sort_by(&mut self, name: &str, array: &ast::Expr, comparator: &ast::Expr) -> Result<Value> {
+        let array = self.expr(array)?;
+        if array.expr.is_volatile() {
+            return Err(SqlError::unsupported(
+                "A comparator for an array of random values",
+            ));
+        }
+        let item = array.item_type(name)?;
+        let (names, items): (Vec<_>, _) = (0..2).map(|_| self.variable(item.clone())).unzip();
+        let body = self.lambda_body(comparator, items)?;
+        if body.data_type != DataType::Int32 {
+            return Err(mismatch(name, [&array, &body]));
+        }
+        let args = vec![
+            self.looped_over(array.clone(), &body)?,
+            Expr::Lambda(Lambda::new(names, body.expr)),
+        ];
+        let order = Expr::HigherOrderFunction(HigherOrderFunction::new(Arc::clone(&SORT_BY), args));
+        let returns = array.data_type.clone();
+        self.kernel(
+            "permute",
+            [array, Value::new(order, types::array(DataType::Int32))],
+            returns,
         )
     }
 

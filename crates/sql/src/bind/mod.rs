@@ -11,11 +11,13 @@ mod cast;
 mod coerce;
 mod collected;
 mod datetime;
+mod decorrelate;
 mod expr;
 mod function;
 mod generator;
 mod grouping;
 mod join;
+mod json;
 mod lambda;
 mod literal;
 mod naming;
@@ -24,15 +26,18 @@ mod padding;
 mod pivot;
 mod predicate;
 mod query;
+mod random;
 mod range;
 mod relation;
 mod rows;
 mod scope;
 mod select;
 mod signature;
+mod spelling;
 mod store;
 mod subquery;
 mod table;
+mod text;
 mod total;
 mod value;
 mod window;
@@ -78,6 +83,7 @@ struct Binder<'a> {
     /// Of the columns that are CHAR or VARCHAR.
     lengths: HashMap<Column, Length>,
     budget: Budget,
+    draws: random::Draws,
     next_id: usize,
 }
 
@@ -194,6 +200,7 @@ impl<'a> Binder<'a> {
             reads_session: false,
             lengths: HashMap::new(),
             budget: Budget::default(),
+            draws: random::Draws::default(),
             next_id: 0,
         }
     }

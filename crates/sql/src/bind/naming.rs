@@ -4,86 +4,13 @@ use datafusion::arrow::datatypes::DataType;
 use slackwater_catalog::types;
 
 use super::scope::{Scope, bare_function, find};
-use crate::functions::{interval, text};
+use super::spelling::{COMPARATOR, DEFAULTS, SYNONYMS, UPPER_CASE, VARIABLE, literal};
+use crate::functions::interval;
 use crate::syntax::ast::{Bound, Call, Expr, Literal, Quantifier, SortKey, TypeName, Window};
+use crate::syntax::parse_schema;
 
 /// A longer name is cut.
 const MAX_NAME_BYTES: usize = 16 << 10;
-
-/// The arguments that Spark fills in: the functions, and the defaults from the given position on.
-const DEFAULTS: &[(&[&str], usize, &[&str])] = &[
-    (&["round", "bround"], 1, &["0"]),
-    (&["substring", "substr"], 2, &["2147483647"]),
-    (&["split"], 2, &["-1"]),
-    (&["overlay"], 3, &["-1"]),
-    (&["lpad", "rpad"], 2, &[" "]),
-    (&["replace"], 2, &[""]),
-    (
-        &[
-            "locate",
-            "position",
-            "regexp_extract",
-            "regexp_extract_all",
-            "percentile",
-        ],
-        2,
-        &["1"],
-    ),
-    (&["regexp_replace"], 3, &["1"]),
-    (&["regexp_instr"], 2, &["0"]),
-    (&["str_to_map"], 1, &[",", ":"]),
-    (&["sort_array"], 1, &["true"]),
-    (&["months_between"], 2, &["true"]),
-    (&["percentile_approx", "approx_percentile"], 2, &["10000"]),
-    (
-        &["unix_timestamp", "to_unix_timestamp", "from_unixtime"],
-        0,
-        &["current_timestamp()", "yyyy-MM-dd HH:mm:ss"],
-    ),
-    (&["lag", "lead"], 1, &["1", "NULL"]),
-    (&["listagg", "string_agg"], 1, &["NULL"]),
-];
-
-const UPPER_CASE: &[&str] = &[
-    "sqrt",
-    "cbrt",
-    "exp",
-    "expm1",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "atan2",
-    "sinh",
-    "cosh",
-    "tanh",
-    "asinh",
-    "acosh",
-    "atanh",
-    "cot",
-    "sec",
-    "csc",
-    "degrees",
-    "radians",
-    "signum",
-    "log2",
-    "log10",
-    "log1p",
-    "power",
-    "hypot",
-    "pi",
-    "e",
-    "floor",
-    "ceil",
-    "rlike",
-    "regexp",
-    "regexp_like",
-    "rank",
-    "dense_rank",
-    "percent_rank",
-];
 
 /// The name that an expression brings with it: a column's, a field's, or an alias.
 pub fn own_name(expr: &Expr) -> Option<&str> {
@@ -98,14 +25,22 @@ pub fn own_name(expr: &Expr) -> Option<&str> {
     }
 }
 
-pub fn column_name(expr: &Expr, scope: &Scope) -> String {
+pub fn column_name(expr: &Expr, scope: &Scope, zone: &str) -> String {
     let mut inner = expr;
     while let Some(operand) = cast_operand(inner) {
         inner = operand;
     }
+    // A map that is read from JSON has a name of its own.
+    if let Expr::Call(call) = expr
+        && let ("from_json", Some(Expr::Literal(Literal::String(schema)))) =
+            (call.name.as_str(), call.args.get(1))
+        && matches!(parse_schema(schema), Ok(DataType::Map(..)))
+    {
+        return "entries".into();
+    }
     match own_name(inner).filter(|_| !matches!(inner, Expr::Field(..))) {
         Some(name) => name.into(),
-        None => Namer(scope).expr(expr),
+        None => Namer(scope, zone).expr(expr),
     }
 }
 
@@ -121,14 +56,18 @@ fn is_cast(call: &Call) -> bool {
     call.args.len() == 1 && types::simple(&call.name).is_some()
 }
 
-struct Namer<'a>(&'a Scope);
+/// Holds the names in scope, and the session's time zone.
+struct Namer<'a>(&'a Scope, &'a str);
 
 impl Namer<'_> {
     fn expr(&self, expr: &Expr) -> String {
         let mut name = match expr {
-            Expr::Literal(value) => literal(value),
+            Expr::Literal(value) => literal(value, self.1),
             Expr::Name(path) => match find(&self.0.columns, path) {
                 Ok(Some((_, length))) => path[length - 1..].join("."),
+                _ if matches!(find(&self.0.aliases, path), Ok(Some(_))) => {
+                    format!("lateralAliasReference({})", path[0])
+                }
                 _ => bare_function(path).map_or_else(
                     || path[path.len() - 1].clone(),
                     |function| format!("{function}()"),
@@ -176,7 +115,6 @@ impl Namer<'_> {
             Expr::Exists(_) => "exists()".into(),
             Expr::InSubquery(tested, _) => format!("({} IN (listquery()))", self.expr(tested)),
             Expr::Lambda(parameters, body) => {
-                const VARIABLE: &str = "namedlambdavariable()";
                 let body = self.expr(body);
                 let words = body
                     .split_inclusive(|c: char| !c.is_alphanumeric() && c != '_')
@@ -230,10 +168,24 @@ impl Namer<'_> {
             ("ltrim", [set, a]) => return format!("TRIM(LEADING {set} FROM {a})"),
             ("rtrim", [set, a]) => return format!("TRIM(TRAILING {set} FROM {a})"),
             ("log", [a]) => return format!("LOG(E(), {a})"),
-            ("current_database", []) => return "current_schema()".into(),
+            ("positive", [a]) => return format!("(+ {a})"),
+            ("like", [a, b, escape]) => return format!("{a} LIKE {b} ESCAPE '{escape}'"),
+            ("datepart", [field, source]) => return format!("datepart({field} FROM {source})"),
+            ("floor" | "ceil", [a, digits]) => return format!("{name}({a}, {digits})"),
+            ("convert_timezone", [_, _]) => args.insert(0, "current_timezone()".into()),
+            ("instr", [_, _, _]) => args.push("1".into()),
+            ("assert_true", [test]) => args.push(format!("'{test}' is not true!")),
+            ("rank" | "dense_rank" | "percent_rank", _) => args.clear(),
+            ("try_make_timestamp", _) => args.truncate(6),
+            ("ilike", _) => args.truncate(2),
+            ("aggregate" | "reduce", [_, _, _]) => {
+                args.push(format!("lambdafunction({VARIABLE}, {VARIABLE})"))
+            }
+            ("array_sort", [_]) => args.push(COMPARATOR.replace('_', VARIABLE)),
             (_, [a]) if is_cast(call) => return a.clone(),
             (
                 "from_json"
+                | "to_json"
                 | "first"
                 | "last"
                 | "first_value"
@@ -254,7 +206,10 @@ impl Namer<'_> {
             );
         }
         let shown = match name {
-            "array_agg" => "collect_list".into(),
+            "string_agg" if !call.within_group.is_empty() => "listagg".into(),
+            _ if let Some((_, other)) = SYNONYMS.iter().find(|(known, _)| *known == name) => {
+                other.to_string()
+            }
             _ if UPPER_CASE.contains(&name) || name == "log" => name.to_uppercase(),
             _ => name.to_owned(),
         };
@@ -273,7 +228,20 @@ impl Namer<'_> {
             .as_ref()
             .map(|window| format!(" OVER ({})", self.window(call, window)))
             .unwrap_or_default();
-        format!("{shown}({distinct}{}){filter}{over}", args.join(", "))
+        let within = match &call.within_group[..] {
+            [] => String::new(),
+            [key] if name.starts_with("percentile") => {
+                format!(" WITHIN GROUP (ORDER BY {})", self.expr(&key.expr))
+            }
+            [key, ..] if name == "mode" => {
+                format!(" WITHIN GROUP (ORDER BY {} DESC)", self.expr(&key.expr))
+            }
+            [key, ..] => format!(" WITHIN GROUP (ORDER BY {})", self.sort_key(key)),
+        };
+        format!(
+            "{shown}({distinct}{}){within}{filter}{over}",
+            args.join(", ")
+        )
     }
 
     /// Spark names these after what it rewrites them to.
@@ -296,12 +264,9 @@ impl Namer<'_> {
             Expr::Call(call) => matches!(call.name.as_str(), "current_date" | "to_date" | "date"),
             _ => false,
         };
-        let is_interval = |expr: &Expr| {
-            matches!(
-                expr,
-                Expr::Literal(Literal::Interval(_) | Literal::IntervalRange(..))
-            )
-        };
+        if sign == "+" && is_date(right) && !is_date(left) {
+            return self.time_arithmetic(sign, [right, left], [b, a]);
+        }
         Some(match (is_date(left), is_interval(right), sign) {
             (true, true, "+") if b.ends_with("' DAY") => {
                 format!("date_add({a}, extractansiintervaldays({b}))")
@@ -309,12 +274,23 @@ impl Namer<'_> {
             (true, true, _) if b.ends_with("' DAY") => {
                 format!("date_add({a}, (- extractansiintervaldays({b})))")
             }
-            (_, true, _) if !is_interval(left) => format!("{a} {sign} {b}"),
+            (true, false, "+") if b == "NULL" || b.starts_with("make_interval(") => {
+                format!("{a} + {b}")
+            }
+            (_, true, _) if !is_interval(left) && a != "NULL" => format!("{a} {sign} {b}"),
             (true, false, _) if matches!(right, Expr::Literal(Literal::Number(_))) => {
                 format!("date_{}({a}, {b})", if sign == "+" { "add" } else { "sub" })
             }
             _ => return None,
         })
+    }
+
+    fn sort_key(&self, key: &SortKey) -> String {
+        let (direction, nulls) = (
+            if key.ascending { "ASC" } else { "DESC" },
+            if key.nulls_first { "FIRST" } else { "LAST" },
+        );
+        format!("{} {direction} NULLS {nulls}", self.expr(&key.expr))
     }
 
     fn window(&self, call: &Call, window: &Window) -> String {
@@ -340,7 +316,7 @@ impl Namer<'_> {
         };
         // A definition may mention itself, which the binder refuses.
         let inner = Scope::of(&self.0.columns);
-        let namer = Namer(&inner);
+        let namer = Namer(&inner, self.1);
         let bound = |bound: &Bound| match bound {
             Bound::CurrentRow => "CURRENT ROW".to_owned(),
             Bound::Preceding(offset) => offset.as_ref().map_or("UNBOUNDED PRECEDING".into(), |n| {
@@ -375,14 +351,6 @@ impl Namer<'_> {
             }
             _ => "RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW".into(),
         };
-        let key = |key: &SortKey| {
-            format!(
-                "{} {} NULLS {}",
-                namer.expr(&key.expr),
-                if key.ascending { "ASC" } else { "DESC" },
-                if key.nulls_first { "FIRST" } else { "LAST" }
-            )
-        };
         let clause = |words: &str, parts: Vec<String>| {
             if parts.is_empty() {
                 String::new()
@@ -393,8 +361,26 @@ impl Namer<'_> {
         clause(
             "PARTITION BY",
             partition_by.iter().map(|key| namer.expr(key)).collect(),
-        ) + &clause("ORDER BY", order_by.iter().map(key).collect())
-            + &frame
+        ) + &clause(
+            "ORDER BY",
+            order_by.iter().map(|key| namer.sort_key(key)).collect(),
+        ) + &frame
+    }
+}
+
+/// Whether the expression is made of interval literals.
+fn is_interval(expr: &Expr) -> bool {
+    match expr {
+        Expr::Literal(literal) => {
+            matches!(literal, Literal::Interval(_) | Literal::IntervalRange(..))
+        }
+        Expr::Call(call) if matches!(call.name.as_str(), "*" | "/") => {
+            call.args.iter().any(is_interval)
+        }
+        Expr::Call(call) if matches!(call.name.as_str(), "+" | "-") => {
+            call.args.iter().all(is_interval)
+        }
+        _ => false,
     }
 }
 
@@ -406,40 +392,5 @@ fn balanced(operator: &str, operands: &[String]) -> String {
             balanced(operator, left),
             balanced(operator, right)
         ),
-    }
-}
-
-fn literal(literal: &Literal) -> String {
-    let interval = |parsed: Option<_>| {
-        parsed
-            .map(|(amount, span)| interval::render(amount, span))
-            .unwrap_or_default()
-    };
-    match literal {
-        Literal::Null => "NULL".into(),
-        Literal::Boolean(truth) => truth.to_string(),
-        Literal::String(text) => text.clone(),
-        Literal::Number(number) => {
-            let digits = number.trim_end_matches(char::is_alphabetic);
-            let is_float = digits.contains(['e', 'E'])
-                || matches!(&number[digits.len()..], "d" | "D" | "f" | "F");
-            digits
-                .parse::<f64>()
-                .ok()
-                .filter(|_| is_float)
-                .map_or_else(|| digits.into(), text::float)
-        }
-        Literal::Binary(bytes) => format!(
-            "X'{}'",
-            bytes
-                .iter()
-                .map(|byte| format!("{byte:02X}"))
-                .collect::<String>()
-        ),
-        Literal::Typed(data_type, text) => format!("{} '{text}'", types::sql_name(data_type)),
-        Literal::Interval(parts) => interval(interval::parse_units(parts)),
-        Literal::IntervalRange(text, span) => {
-            interval(interval::parse_range(text, *span).map(|amount| (amount, *span)))
-        }
     }
 }

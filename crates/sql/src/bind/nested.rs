@@ -86,13 +86,20 @@ impl Binder<'_> {
     pub(super) fn element(&mut self, base: Value, key: Value, array_kernel: &str) -> Result<Value> {
         match (base.data_type.clone(), key.as_text()) {
             (Struct(_), Some(name)) => self.field(base, name),
-            (List(item), _) if key.data_type.is_integer() || key.data_type.is_null() => {
+            (List(item), _)
+                if key.data_type.is_integer()
+                    || (key.data_type.is_null() && array_kernel == "array_index") =>
+            {
                 self.kernel(array_kernel, [base, key], item.data_type().clone())
             }
             (map, _) => {
                 let (key_type, value_type) =
                     types::map_entry(&map).ok_or_else(|| mismatch("element_at", [&base, &key]))?;
-                let key = self.cast(key, key_type)?;
+                let key = if key_type.is_null() {
+                    key
+                } else {
+                    self.cast(key, key_type)?
+                };
                 self.kernel("map_value", [base, key], value_type.clone())
             }
         }
@@ -123,13 +130,15 @@ impl Binder<'_> {
         let (pairs, []) = args.as_chunks() else {
             return Err(wrong_count("named_struct", args.len()));
         };
-        let fields = pairs.iter().map(|[name, value]| {
-            Ok(Attribute::new(
-                name.text_for("named_struct")?,
-                value.clone(),
-            ))
-        });
-        self.structure(fields.collect::<Result<_>>()?)
+        let fields = pairs
+            .iter()
+            .map(|[name, value]| Ok((name.text_for("named_struct")?, inner(&value.data_type))));
+        let returns = types::structure(fields.collect::<Result<Vec<_>>>()?);
+        self.kernel(
+            "array",
+            pairs.iter().map(|[_, value]| value.clone()),
+            returns,
+        )
     }
 
     pub(super) fn map(&mut self, args: Vec<Value>) -> Result<Value> {
@@ -151,7 +160,11 @@ impl Binder<'_> {
                 } else {
                     array.name.clone()
                 },
-                array.value.item_type("arrays_zip")?,
+                if array.value.data_type.is_null() {
+                    Null
+                } else {
+                    array.value.item_type("arrays_zip")?
+                },
             ))
         };
         let item = types::structure(

@@ -108,11 +108,9 @@ impl Binder<'_> {
         )?;
         let column = |(aggregate, result): (&Item, Value)| {
             let suffix = || {
-                aggregate
-                    .aliases
-                    .first()
-                    .cloned()
-                    .unwrap_or_else(|| naming::column_name(&aggregate.expr, &Scope::default()))
+                aggregate.aliases.first().cloned().unwrap_or_else(|| {
+                    naming::column_name(&aggregate.expr, &Scope::default(), &self.context.mode.zone)
+                })
             };
             let name = if pivot.aggregates.len() == 1 {
                 label.clone()

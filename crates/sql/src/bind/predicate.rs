@@ -19,13 +19,7 @@ impl Binder<'_> {
         right: Value,
     ) -> Result<Value> {
         let [left, right] = self.comparable(left, operator, right)?;
-        let is_null = |value: &Value| {
-            value
-                .expr
-                .as_literal()
-                .is_some_and(|constant| constant.is_null())
-        };
-        if operator != Operator::IsNotDistinctFrom && (is_null(&left) || is_null(&right)) {
+        if operator != Operator::IsNotDistinctFrom && (left.is_null() || right.is_null()) {
             return Value::null(&DataType::Boolean);
         }
         self.fold(Value::boolean(binary_expr(left.expr, operator, right.expr)))

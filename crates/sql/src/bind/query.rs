@@ -104,7 +104,7 @@ impl Binder<'_> {
                 quantifier,
             )?,
         };
-        if quantifier == Quantifier::Distinct {
+        if quantifier == Quantifier::Distinct && operator == SetOperator::Union {
             rows.map(|plan| plan.distinct())
         } else {
             Ok(rows)
@@ -150,7 +150,8 @@ impl Binder<'_> {
     ) -> Result<Rows> {
         let (attributes, columns) = (left.attributes.clone(), left.exprs());
         let mut numbered = |rows: Rows| match quantifier {
-            Quantifier::Distinct => Ok(rows),
+            // A hash join visits every pair of equal rows, so repeats go first.
+            Quantifier::Distinct => rows.map(|plan| plan.distinct()),
             Quantifier::All => {
                 let copy = Over::partitions(rows.exprs())
                     .call(row_number_udwf().into(), Vec::new())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use slackwater_catalog::types::same_name;
 
 use super::{Attribute, Binder, Value};
@@ -22,12 +22,18 @@ pub struct Scope {
     pub lambda_variables: Vec<Attribute>,
     pub named_windows: Vec<(String, ast::Window)>,
     pub allows: Allows,
+    /// The class of the error for an aggregate where none is allowed, if Spark has a special one.
+    pub misplaced: Option<&'static str>,
     pub aggregates: Vec<Computed>,
     pub windows: Vec<Computed>,
     /// Calls of `grouping` and `grouping_id`: the column that stands for each, and its arguments.
     pub groupings: Vec<(String, Vec<Expr>)>,
     /// Restricts every aggregate, for PIVOT.
     pub aggregate_filter: Option<Expr>,
+    /// In a SELECT, the rows that the clause reads.
+    pub input: Option<LogicalPlan>,
+    /// The column that must number those rows, as `rand` with a seed needs.
+    pub row_number: Option<String>,
 }
 
 /// An aggregate or window function, and the column that holds its result.

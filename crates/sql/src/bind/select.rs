@@ -48,14 +48,25 @@ impl Binder<'_> {
         let scope = Scope {
             columns: attributes,
             named_windows: select.windows.clone(),
+            input: Some(plan.clone()),
             ..Scope::default()
         };
         self.in_scope(scope, |binder| {
             if let Some(condition) = &select.filter {
+                binder.context.scope.misplaced = Some("INVALID_WHERE_CONDITION");
                 let condition = binder.condition("WHERE", condition)?;
+                binder.context.scope.misplaced = None;
+                plan = binder.number_rows(plan)?;
                 plan = binder.filter(plan, condition)?;
+                binder.context.scope.input = Some(plan.clone());
             }
             let mut clauses = binder.clauses(select, query)?;
+            if binder.context.scope.row_number.is_some() && clauses.keys.is_some() {
+                return Err(SqlError::unsupported(
+                    "A seed for `rand`, or `monotonically_increasing_id`, beside an aggregation",
+                ));
+            }
+            plan = binder.number_rows(plan)?;
             plan = binder.prepare(plan, &mut clauses)?;
             binder.output(plan, clauses.items, clauses.order, select.quantifier)
         })
@@ -162,7 +173,7 @@ impl Binder<'_> {
                 },
             )]),
             (expr, []) => Ok(vec![Attribute::new(
-                naming::column_name(expr, &self.context.scope),
+                naming::column_name(expr, &self.context.scope, &self.context.mode.zone),
                 self.expr(expr)?,
             )]),
             _ => fail!(

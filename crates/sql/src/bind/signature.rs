@@ -32,15 +32,26 @@ fn learn<'s>(
 ) -> Option<()> {
     let pair = match (pattern, actual) {
         (_, Null) => return Some(()),
-        ("T" | "K" | "V", _) => {
+        ("T" | "K" | "V" | "E", _) => {
             let known = variables.entry(pattern).or_insert(Null);
-            *known = types::canonical(&wider(known, actual, ansi)?)?;
+            let common = types::canonical(&wider(known, actual, ansi)?)?;
+            if pattern == "E" && common.is_decimal() && common != *known && common != *actual {
+                return None;
+            }
+            *known = common;
             return Some(());
         }
         (_, List(item)) if let Some(inner) = inside(pattern, "array") => {
             return learn(inner, item.data_type(), variables, ansi);
         }
-        ("map<K,V>", _) => types::map_entry(actual)?,
+        (_, Map(..))
+            if let Some((key, value)) =
+                inside(pattern, "map").and_then(|pair| pair.split_once(',')) =>
+        {
+            let entry = types::map_entry(actual)?;
+            return learn(key, entry.0, variables, ansi)
+                .and(learn(value, entry.1, variables, ansi));
+        }
         ("entry", Struct(pair)) if pair.len() == 2 => (pair[0].data_type(), pair[1].data_type()),
         _ => return (pattern != "entry" && !pattern.contains('<')).then_some(()),
     };
@@ -57,7 +68,7 @@ fn instantiate(pattern: &str, variables: &Variables) -> Option<DataType> {
         ) {
             (_, Some(item), _) => types::array(of(item)?),
             (_, _, Some((key, value))) => types::map(of(key)?, of(value)?),
-            ("T" | "K" | "V", ..) => variables.get(pattern).cloned().unwrap_or(Null),
+            ("T" | "K" | "V" | "E", ..) => variables.get(pattern).cloned().unwrap_or(Null),
             ("entry", ..) => types::structure([("key", of("K")?), ("value", of("V")?)]),
             ("year_month", ..) => types::YEAR_MONTH,
             ("day_time", ..) => types::DAY_TIME,
@@ -79,17 +90,19 @@ fn parameter_type(pattern: &str, actual: &DataType, variables: &Variables) -> Op
     };
     match pattern {
         "any" => Some(actual.clone()),
-        "nested" => actual.is_nested().then(|| actual.clone()),
+        "nested" => (actual.is_nested() || actual.is_null()).then(|| actual.clone()),
         "collection" => matches!(actual, List(_) | Map(..) | Null).then(|| actual.clone()),
         "numeric" => kept_or(actual.is_numeric() || is_interval(actual), "double"),
-        "integral" => kept_or(actual.is_integer(), "bigint")
-            .filter(|_| actual.is_integer() || actual.is_null()),
+        "integral" => {
+            kept_or(actual.is_integer(), "int").filter(|_| actual.is_integer() || actual.is_null())
+        }
         "days" => (is_loose || matches!(actual, Int8 | Int16 | Int32)).then_some(Int32),
-        "digits" => actual.is_integer().then_some(Int32),
+        "digits" => kept_or(actual.is_string(), "=int"),
+        "=int" => (actual.is_integer() || actual.is_null()).then_some(Int32),
         "word" => kept_or(*actual == Int64, "int"),
         "instant" => kept_or(matches!(actual, Timestamp(..)), "timestamp"),
         "chars" => kept_or(*actual == Binary, "string"),
-        "sequence" => kept_or(matches!(actual, List(_)), "string"),
+        "sequence" => kept_or(matches!(actual, List(_) | Binary), "string"),
         "hexable" => kept_or(
             false,
             if actual.is_numeric() {
@@ -107,6 +120,21 @@ fn parameter_type(pattern: &str, actual: &DataType, variables: &Variables) -> Op
                     || (is_datetime(wanted) && is_datetime(actual))
             }
         }),
+    }
+}
+
+/// Whether a parameter that starts with `=` or `!` takes this cast.
+fn is_natural(from: &DataType, to: &DataType) -> bool {
+    match (from, to) {
+        (Null, _) => true,
+        (List(from), List(to)) | (Map(from, _), Map(to, _)) => {
+            is_natural(from.data_type(), to.data_type())
+        }
+        (Struct(from), Struct(to)) => from
+            .iter()
+            .zip(to)
+            .all(|(from, to)| is_natural(from.data_type(), to.data_type())),
+        _ => from.is_string() == to.is_string() && (from.is_integer() || !to.is_integer()),
     }
 }
 
@@ -135,11 +163,28 @@ impl Binder<'_> {
             .map(|parameter| parameter.trim_end_matches(['?', '*']));
         let mut variables = Variables::new();
         let learned = patterns.clone().zip(&args).try_for_each(|(pattern, arg)| {
-            learn(pattern, &arg.data_type, &mut variables, self.is_ansi())
+            learn(
+                pattern.trim_start_matches(['=', '!']),
+                &arg.data_type,
+                &mut variables,
+                self.is_ansi(),
+            )
         });
         let wanted = patterns
             .zip(&args)
-            .map(|(pattern, arg)| parameter_type(pattern, &arg.data_type, &variables));
+            .map(
+                |(pattern, Value { data_type, .. })| match pattern.split_at(1) {
+                    ("!", _) if data_type.is_null() => None,
+                    ("!", "array<array<T>>" | "array<entry>")
+                        if *data_type == types::array(Null) =>
+                    {
+                        None
+                    }
+                    ("!" | "=", plain) => parameter_type(plain, data_type, &variables)
+                        .filter(|wanted| is_natural(data_type, wanted)),
+                    _ => parameter_type(pattern, data_type, &variables),
+                },
+            );
         let wanted = learned
             .and(wanted.collect::<Option<Vec<_>>>())
             .ok_or_else(|| mismatch(name, &args))?;

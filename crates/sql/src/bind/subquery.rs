@@ -79,10 +79,19 @@ impl Binder<'_> {
         rows
     }
 
-    /// The subquery of an IN or an EXISTS.
+    /// The subquery of an IN.
     fn candidates(&mut self, query: &Query) -> Result<Rows> {
         let rows = self.correlated(|binder| binder.query(query))?;
         check_correlation(&rows.plan).map(|()| rows)
+    }
+
+    /// The subquery of an EXISTS, unless it always has a row.
+    fn uncertain(&mut self, query: &Query) -> Result<Option<LogicalPlan>> {
+        let plan = self.correlated(|binder| binder.query(query))?.plan;
+        if has_one_row(&plan) {
+            return Ok(None);
+        }
+        check_correlation(&plan).map(|()| Some(plan))
     }
 
     /// Binds the condition of a filter or a join.
@@ -115,10 +124,10 @@ impl Binder<'_> {
         };
         let membership = match operand {
             ast::Expr::Exists(query) => {
-                return Ok(Value::boolean(exists(
-                    self.candidates(query)?.plan,
-                    negated,
-                )));
+                return Ok(Value::boolean(
+                    self.uncertain(query)?
+                        .map_or(lit(!negated), |plan| exists(plan, negated)),
+                ));
             }
             ast::Expr::InSubquery(tested, query) => self.membership(tested, query)?,
             _ => return self.expr(expr),
@@ -217,11 +226,12 @@ impl Binder<'_> {
     }
 
     pub(super) fn exists_value(&mut self, query: &Query) -> Result<Value> {
-        self.candidates(query)
-            .and_then(|rows| self.has_row(rows.plan))
+        self.uncertain(query)?
+            .map_or(Ok(Value::constant(true)), |plan| self.has_row(plan))
     }
 
     fn has_row(&mut self, plan: LogicalPlan) -> Result<Value> {
+        let plan = self.with_equalities(plan)?;
         let count = self.summarize(plan, Self::count_rows)?;
         Ok(Value::boolean(count.expr.gt(lit(0_i64))))
     }
@@ -231,7 +241,10 @@ impl Binder<'_> {
     }
 
     pub(super) fn scalar_subquery(&mut self, query: &Query) -> Result<Value> {
-        let Rows { plan, attributes } = self.correlated(|binder| binder.query(query))?;
+        let Rows {
+            mut plan,
+            attributes,
+        } = self.correlated(|binder| binder.query(query))?;
         let [Attribute { value, .. }] = &attributes[..] else {
             fail!(
                 "INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN",
@@ -239,6 +252,10 @@ impl Binder<'_> {
                 attributes.len()
             );
         };
+        if !plan.all_out_ref_exprs().is_empty() {
+            plan = self.with_equalities(plan)?;
+            plan = self.first_row(&plan, value)?.unwrap_or(plan);
+        }
         // DataFusion takes the result for never NULL if the column is, even when there may be no row.
         let may_be_null = plan.schema().field(0).is_nullable();
         if has_one_row(&plan) || (may_be_null && plan.max_rows().is_some_and(|rows| rows <= 1)) {

@@ -30,7 +30,7 @@ impl Binder<'_> {
         {
             // Its query sees only the definitions before it.
             let later = self.context.common_tables.split_off(index);
-            let rows = self.query(&later[0].1)?.aliased(&later[0].0)?;
+            let rows = self.common_table(&later[0])?;
             self.context.common_tables.extend(later);
             return Ok(rows);
         }

@@ -8,6 +8,7 @@ use datafusion::logical_expr::cast;
 use slackwater_catalog::types;
 
 use super::aggregate::Input;
+use super::value::exactly;
 use super::{Binder, Value};
 use crate::error::Result;
 use crate::functions::WIDE_SUM;
@@ -61,6 +62,35 @@ impl Binder<'_> {
         } else {
             self.accumulate(Arc::clone(&WIDE_SUM), vec![value], returns, input)
         }
+    }
+
+    /// The sums and means of the rows that have both values.
+    pub(super) fn regression(
+        &mut self,
+        name: &str,
+        args: Vec<Value>,
+        input: &Input,
+    ) -> Result<Value> {
+        let [y, x] = exactly(name, self.coerce_arguments(name, "double double", args)?.0)?;
+        let is_pair = y
+            .expr
+            .clone()
+            .is_not_null()
+            .and(x.expr.clone().is_not_null());
+        let (y, x) = (self.only_if(is_pair.clone(), y)?, self.only_if(is_pair, x)?);
+        let (statistic, args) = match name {
+            "regr_count" => return self.count(vec![x], input),
+            "regr_avgx" => return self.average(x, input),
+            "regr_avgy" => return self.average(y, input),
+            "regr_sxx" => ("var_pop", vec![x.clone()]),
+            "regr_syy" => ("var_pop", vec![y]),
+            _ => ("covar_pop", vec![y, x.clone()]),
+        };
+        let (mean, count) = (
+            self.aggregate_values(statistic, args, input)?,
+            self.count(vec![x], input)?,
+        );
+        self.arithmetic("*", mean, count)
     }
 
     pub(super) fn average(&mut self, value: Value, input: &Input) -> Result<Value> {

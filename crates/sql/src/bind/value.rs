@@ -73,6 +73,10 @@ impl Value {
         }
     }
 
+    pub fn is_null(&self) -> bool {
+        self.expr.as_literal().is_some_and(ScalarValue::is_null)
+    }
+
     pub fn as_text(&self) -> Option<&str> {
         self.expr.as_literal()?.try_as_str()?
     }

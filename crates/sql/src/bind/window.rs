@@ -110,6 +110,12 @@ impl Binder<'_> {
             );
         }
         let args = self.inside(name, Allows::Windows, |binder| binder.arguments(&call.args))?;
+        // The ranks take arguments, and ignore them.
+        let args = if name.ends_with("rank") {
+            Vec::new()
+        } else {
+            args
+        };
         let mut args = self.coerce_arguments(name, parameters, args)?.0;
         if let Some(count) = args.get(usize::from(returns.is_none()))
             && count.integer_for(name)? < 1

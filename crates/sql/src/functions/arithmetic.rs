@@ -148,6 +148,17 @@ fn divide<'a>(a: &[Datum<'a>], env: &Env) -> Result<Datum<'a>> {
 fn quotient<'a>(a: &[Datum<'a>], env: &Env) -> Result<Datum<'a>> {
     let (left, right, _) = aligned(a, env);
     match left.checked_div(right) {
+        // A quotient of decimals wraps around even in ANSI mode.
+        Some(quotient) if env.types[0].is_decimal() => match quotient
+            .to_i128()
+            .filter(|quotient| quotient.unsigned_abs() < 10_u128.pow(38))
+        {
+            Some(quotient) => ok(quotient as i64),
+            None => env.invalid(
+                "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION",
+                "The quotient has more than 38 digits.",
+            ),
+        },
         Some(quotient) => integer(quotient.to_i128().unwrap_or(i128::MAX), env),
         None => by_zero(env),
     }

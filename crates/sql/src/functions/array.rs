@@ -21,7 +21,7 @@ pub const KERNELS: &[Kernel] = &[
     strict("array_size", "array<T> -> int", |a, _| {
         ok(a[0].list().len())
     }),
-    strict("get", "array<T> int -> T", |a, _| {
+    strict("get", "!array<T> int -> T", |a, _| {
         ok(a[0].list().get(a[1].int() as usize))
     }),
     strict("array_index", "", |a, env| {
@@ -43,10 +43,10 @@ pub const KERNELS: &[Kernel] = &[
             .map(|item| item.list().get(a[1].int() as usize))
             .collect())
     }),
-    strict("array_contains", "array<T> T -> boolean", |a, _| {
+    strict("array_contains", "!array<T> !T -> boolean", |a, _| {
         ok(unless_null(a[0].list().contains(&a[1]), true, a[0].list()))
     }),
-    strict("array_position", "array<T> T -> bigint", |a, _| {
+    strict("array_position", "!array<E> =E -> bigint", |a, _| {
         ok(a[0]
             .list()
             .iter()
@@ -63,7 +63,7 @@ pub const KERNELS: &[Kernel] = &[
         "array<T> -> T",
         |a, _| ok(present(&a[0]).min()),
     ),
-    strict("array_remove", "array<T> T -> array<T>", |a, _| {
+    strict("array_remove", "!array<E> =E -> array<E>", |a, _| {
         Ok(a[0].list().iter().filter(|item| **item != a[1]).collect())
     }),
     strict("array_compact", "array<T> -> array<T>", |a, _| {
@@ -72,37 +72,41 @@ pub const KERNELS: &[Kernel] = &[
     strict("array_distinct", "array<T> -> array<T>", |a, _| {
         Ok(distinct(a[0].list()))
     }),
-    strict("array_union", "array<T> array<T> -> array<T>", |a, _| {
+    strict("array_union", "!array<T> !array<T> -> array<T>", |a, _| {
         Ok(distinct(a.iter().flat_map(Datum::list)))
     }),
     strict(
         "array_intersect",
-        "array<T> array<T> -> array<T>",
+        "!array<T> !array<T> -> array<T>",
         |a, _| Ok(distinct(by_membership(a, true))),
     ),
-    strict("array_except", "array<T> array<T> -> array<T>", |a, _| {
+    strict("array_except", "!array<T> !array<T> -> array<T>", |a, _| {
         Ok(distinct(by_membership(a, false)))
     }),
-    strict("arrays_overlap", "array<T> array<T> -> boolean", |a, _| {
-        let overlaps = by_membership(a, true).any(|item| !item.is_null());
-        let is_known = overlaps
-            || a.iter().any(|array| array.list().is_empty())
-            || !a.iter().flat_map(Datum::list).any(Datum::is_null);
-        ok(is_known.then_some(overlaps))
-    }),
-    total("array_append", "array<T> T -> array<T>", |a, _| {
+    strict(
+        "arrays_overlap",
+        "!array<T> !array<T> -> boolean",
+        |a, _| {
+            let overlaps = by_membership(a, true).any(|item| !item.is_null());
+            let is_known = overlaps
+                || a.iter().any(|array| array.list().is_empty())
+                || !a.iter().flat_map(Datum::list).any(Datum::is_null);
+            ok(is_known.then_some(overlaps))
+        },
+    ),
+    total("array_append", "!array<E> =E -> array<E>", |a, _| {
         Ok(if_present(&a[0], a[0].list().iter().chain(&a[1..])))
     }),
-    total("array_prepend", "array<T> T -> array<T>", |a, _| {
+    total("array_prepend", "!array<E> =E -> array<E>", |a, _| {
         Ok(if_present(&a[0], a[1..].iter().chain(a[0].list())))
     }),
-    total("array_insert", "array<T> int T -> array<T>", insert),
-    total("array_repeat", "T int -> array<T>", |a, _| {
+    total("array_insert", "!array<E> !int =E -> array<E>", insert),
+    total("array_repeat", "T =int -> array<T>", |a, _| {
         let count = a[1].int().max(0) as usize;
         check_value_size(count.saturating_mul(a[0].size()))?;
         Ok(if_present(&a[1], std::iter::repeat_n(&a[0], count)))
     }),
-    strict("flatten", "array<array<T>> -> array<T>", |a, _| {
+    strict("flatten", "!array<array<T>> -> array<T>", |a, _| {
         Ok(if a[0].list().contains(&Datum::Null) {
             Datum::Null
         } else {
@@ -111,6 +115,7 @@ pub const KERNELS: &[Kernel] = &[
     }),
     strict("reverse", "sequence -> same", |a, _| match &a[0] {
         Datum::Text(text) => ok(text.chars().rev().collect::<String>()),
+        Datum::Bytes(bytes) => ok(bytes.iter().rev().copied().collect::<Vec<_>>()),
         array => Ok(array.list().iter().rev().collect()),
     }),
     strict("slice", "array<T> int int -> array<T>", |a, _| {
@@ -120,6 +125,12 @@ pub const KERNELS: &[Kernel] = &[
                 "The length of a slice cannot be negative."
             )
         };
+        if a[1].int() == 0 {
+            fail!(
+                "INVALID_PARAMETER_VALUE.START",
+                "A slice cannot start at 0. The first element has index 1."
+            );
+        }
         let start = position(a[1].int(), a[0].list().len())?.unwrap_or(usize::MAX);
         Ok(a[0].list().iter().skip(start).take(count).collect())
     }),
@@ -138,6 +149,13 @@ pub const KERNELS: &[Kernel] = &[
         let mut items = a[0].list().to_vec();
         items.sort_by(|x, y| (x.is_null(), x).cmp(&(y.is_null(), y)));
         ok(items)
+    }),
+    strict("permute", "", |a, _| {
+        Ok(a[1]
+            .list()
+            .iter()
+            .map(|position| a[0].list().get(position.int() as usize))
+            .collect())
     }),
     strict("zip", "", |a, _| {
         let length = a.iter().map(|array| array.list().len()).max().unwrap_or(0);

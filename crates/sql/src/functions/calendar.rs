@@ -13,6 +13,36 @@ pub const MINUTE: i64 = 60 * SECOND;
 pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
 
+const SHORT_NAMES: [(&str, &str); 27] = [
+    ("ACT", "Australia/Darwin"),
+    ("AET", "Australia/Sydney"),
+    ("AGT", "America/Argentina/Buenos_Aires"),
+    ("ART", "Africa/Cairo"),
+    ("AST", "America/Anchorage"),
+    ("BET", "America/Sao_Paulo"),
+    ("BST", "Asia/Dhaka"),
+    ("CAT", "Africa/Harare"),
+    ("CNT", "America/St_Johns"),
+    ("CST", "America/Chicago"),
+    ("CTT", "Asia/Shanghai"),
+    ("EAT", "Africa/Addis_Ababa"),
+    ("ECT", "Europe/Paris"),
+    ("IET", "America/Indiana/Indianapolis"),
+    ("IST", "Asia/Kolkata"),
+    ("JST", "Asia/Tokyo"),
+    ("MIT", "Pacific/Apia"),
+    ("NET", "Asia/Yerevan"),
+    ("NST", "Pacific/Auckland"),
+    ("PLT", "Asia/Karachi"),
+    ("PNT", "America/Phoenix"),
+    ("PRT", "America/Puerto_Rico"),
+    ("PST", "America/Los_Angeles"),
+    ("SST", "Pacific/Guadalcanal"),
+    ("UT", "UTC"),
+    ("VST", "Asia/Ho_Chi_Minh"),
+    ("Z", "UTC"),
+];
+
 pub fn overflow() -> SqlError {
     SqlError::new(
         "DATETIME_OVERFLOW",
@@ -111,27 +141,27 @@ pub fn last_day(date: NaiveDate) -> NaiveDate {
 
 /// A region, an offset, `GMT+8`, or one of Java's short names.
 pub fn parse_zone(text: &str) -> Option<Tz> {
-    let region = match text {
-        "Z" | "UT" => "UTC",
-        "PST" => "America/Los_Angeles",
-        "CST" => "America/Chicago",
-        "JST" => "Asia/Tokyo",
-        "IST" => "Asia/Kolkata",
-        "CTT" => "Asia/Shanghai",
-        other => other,
-    };
+    let region = SHORT_NAMES
+        .iter()
+        .find(|(short, _)| *short == text)
+        .map_or(text, |(_, region)| region);
     let offset = ["UTC", "GMT", "UT"]
         .iter()
         .find_map(|prefix| text.strip_prefix(prefix))
         .unwrap_or(text);
-    match offset.split_at_checked(1) {
-        Some((sign @ ("+" | "-"), clock)) if clock.len() != 4 || clock.contains(':') => {
-            let (hours, minutes) = clock.split_once(':').unwrap_or((clock, "0"));
-            format!("{sign}{hours:0>2}:{minutes:0>2}").parse().ok()
-        }
-        Some(("+" | "-", _)) => offset.parse().ok(),
-        _ => region.parse().ok(),
-    }
+    let Some((sign @ ("+" | "-"), clock)) = offset.split_at_checked(1) else {
+        return region.parse().ok();
+    };
+    let (hours, minutes) = match clock.split_once(':') {
+        Some((hours, minutes)) => (hours, minutes.strip_suffix(":00").unwrap_or(minutes)),
+        None if clock.len() == 4 => clock.split_at_checked(2)?,
+        None => (clock, "0"),
+    };
+    let (hours, minutes): (u8, u8) = (hours.parse().ok()?, minutes.parse().ok()?);
+    format!("{sign}{hours:02}:{minutes:02}")
+        .parse()
+        .ok()
+        .filter(|_| minutes < 60 && (hours, minutes) <= (18, 0))
 }
 
 /// Takes a number of `least` to `most` digits from the front.
@@ -190,7 +220,8 @@ pub fn parse_date(mut text: &str) -> Option<(NaiveDate, &str)> {
 
 /// Reads a timestamp as CAST does, with its zone if it names one.
 pub fn parse_timestamp(text: &str) -> Option<(NaiveDateTime, Option<Tz>)> {
-    let (date, mut rest) = parse_date(text)?;
+    let (date, mut rest) =
+        parse_date(text).filter(|(_, rest)| !(rest.is_empty() && text.ends_with('T')))?;
     let mut clock = [0; 3];
     for (index, part) in clock.iter_mut().enumerate() {
         if !rest.is_empty() {

@@ -35,6 +35,19 @@ pub const KERNELS: &[Kernel] = &[
             (low, high) => ok(low.and(high)),
         }
     }),
+    total("assertion", "", |a, _| match a[0].is_true() {
+        true => Ok(Datum::Null),
+        false => fail!("USER_RAISED_EXCEPTION", "{}", a[1].text()),
+    })
+    .volatile(),
+    total("row_key", "", |a, _| {
+        // Grouping takes the two zeros for one value, so the key must too.
+        let part = |value: &Datum| match value {
+            Datum::Float(_) => format!("{:?}", value.float() + 0.0),
+            _ => format!("{value:?}"),
+        };
+        ok(a.iter().map(part).collect::<Vec<_>>().join(","))
+    }),
     total("raise_error", "string -> void", |a, _| {
         fail!("USER_RAISED_EXCEPTION", "{}", a[0].text())
     })
@@ -55,7 +68,17 @@ pub fn cast<'a>(value: &Datum<'a>, from: &DataType, to: &DataType, env: &Env) ->
         (Datum::Int(number), _, Binary) => {
             return ok(number.to_be_bytes()[8 - from.primitive_width().unwrap_or(8)..].to_vec());
         }
-        (_, List(from), List(to)) | (_, Map(from, _), Map(to, _)) => {
+        (_, Map(from, _), Map(to, _)) => {
+            let entries: Datum = items
+                .map(|entry| cast(entry, from.data_type(), to.data_type(), env))
+                .collect::<Result<_>>()?;
+            return ok(entries
+                .list()
+                .iter()
+                .all(|entry| !entry.list()[0].is_null())
+                .then_some(&entries));
+        }
+        (_, List(from), List(to)) => {
             return items
                 .map(|item| cast(item, from.data_type(), to.data_type(), env))
                 .collect();
@@ -95,6 +118,9 @@ pub fn cast<'a>(value: &Datum<'a>, from: &DataType, to: &DataType, env: &Env) ->
             format!("'{shown}'"),
             "because it is malformed",
         ),
+        Datum::Float(float) if !float.is_finite() && !to.is_numeric() => {
+            ("CAST_INVALID_INPUT", shown, "because it is not finite")
+        }
         _ if to.is_decimal() => (
             "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION",
             shown,
@@ -127,10 +153,10 @@ fn number<'a>(value: &Datum, scale: i32, to: &DataType, env: &Env) -> Option<Dat
         (_, DataType::Decimal128(..)) => {
             Datum::Decimal(decimal::fit(i256::from_i128(value.decimal()), scale, to)?)
         }
-        (Datum::Float(seconds), DataType::Timestamp(..)) => seconds
-            .is_finite()
-            .then_some((seconds * 1e6) as i64)?
-            .into(),
+        (Datum::Float(seconds), DataType::Timestamp(..)) => (seconds.is_finite()
+            && (!env.ansi || fits_integer((seconds * 1e6) as i128, &DataType::Int64)))
+        .then_some((seconds * 1e6) as i64)?
+        .into(),
         (_, DataType::Timestamp(..)) => {
             let micros = value.decimal().saturating_mul(SECOND.into()) / 10_i128.pow(scale as u32);
             (micros.clamp(i64::MIN.into(), i64::MAX.into()) as i64).into()

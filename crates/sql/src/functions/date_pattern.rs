@@ -1,9 +1,9 @@
 //! Java's date patterns, such as `yyyy-MM-dd HH:mm`.
 
-use chrono::{Datelike, NaiveDate, NaiveDateTime, Timelike};
+use chrono::{Datelike, NaiveDateTime, Timelike};
 use datafusion::arrow::array::timezone::Tz;
 
-use super::calendar::{self, take_fraction, take_number};
+use super::calendar;
 use crate::SqlError;
 use crate::error::{Result, fail};
 
@@ -31,9 +31,9 @@ pub const WEEKDAYS: [&str; 7] = [
     "Sunday",
 ];
 
-pub struct DatePattern(Vec<Part>);
+pub struct DatePattern(pub(super) Vec<Part>);
 
-enum Part {
+pub(super) enum Part {
     Text(char),
     /// A letter and how often it repeats.
     Field(char, usize),
@@ -41,19 +41,11 @@ enum Part {
     Optional(DatePattern),
 }
 
-#[derive(Clone, Copy, Default)]
-struct Fields {
-    year: Option<u32>,
-    month: Option<u32>,
-    day: Option<u32>,
-    day_of_year: Option<u32>,
-    hour: u32,
-    afternoon: bool,
-    minute: u32,
-    second: u32,
-    micros: u32,
-    zone: Option<Tz>,
-}
+/// Letters whose meaning in Spark 2 cannot be had now, or not in this number.
+const CHANGED: &str = "YWwuecGMLEdHhkKmsaSDyFzZX#{}";
+
+/// Nesting of square brackets.
+const MAX_DEPTH: usize = 16;
 
 impl DatePattern {
     pub fn for_formatting(pattern: &str) -> Result<Self> {
@@ -61,54 +53,61 @@ impl DatePattern {
     }
 
     pub fn for_parsing(pattern: &str) -> Result<Self> {
-        Self::compile(pattern, "EQqG")
+        Self::compile(pattern, "EFQq")
     }
 
     fn compile(pattern: &str, forbidden: &str) -> Result<Self> {
-        let (mut parts, mut enclosing) = (Vec::new(), None);
+        let (mut parts, mut enclosing) = (Vec::new(), Vec::new());
         let (mut letters, mut quoted) = (pattern.chars().peekable(), false);
         while let Some(letter) = letters.next() {
             match letter {
                 '\'' if letters.next_if_eq(&'\'').is_some() => parts.push(Part::Text('\'')),
                 '\'' => quoted = !quoted,
                 _ if quoted => parts.push(Part::Text(letter)),
-                '[' if enclosing.is_none() => enclosing = Some(std::mem::take(&mut parts)),
-                ']' if enclosing.is_some() => {
-                    let optional =
-                        std::mem::replace(&mut parts, enclosing.take().unwrap_or_default());
+                '[' if enclosing.len() < MAX_DEPTH => enclosing.push(std::mem::take(&mut parts)),
+                ']' if let Some(outer) = enclosing.pop() => {
+                    let optional = std::mem::replace(&mut parts, outer);
                     parts.push(Part::Optional(Self(optional)));
                 }
                 _ if letter.is_ascii_alphabetic() || "[]{}#".contains(letter) => {
                     let count = 1 + std::iter::from_fn(|| letters.next_if_eq(&letter)).count();
                     let most = match letter {
-                        'z' | 'O' | 'F' => {
+                        'z' | 'O' | 'G' if !forbidden.is_empty() => {
                             return Err(SqlError::unsupported(format!(
-                                "The date pattern letter '{letter}'"
+                                "Parsing with the date pattern letter '{letter}'"
                             )));
                         }
                         'S' => 9,
                         'y' => 6,
-                        'M' | 'L' | 'E' => 4,
-                        'D' | 'Q' | 'q' | 'G' | 'X' | 'x' | 'Z' => 3,
+                        'X' | 'x' | 'Z' => 5,
+                        'M' | 'L' | 'E' | 'Q' | 'q' | 'G' | 'O' | 'z' => 4,
+                        'D' => 3,
                         'd' | 'H' | 'h' | 'k' | 'K' | 'm' | 's' | 'V' => 2,
-                        'a' => 1,
+                        'a' | 'F' => 1,
                         _ => 0,
                     };
                     if count > most || forbidden.contains(letter) {
-                        fail!(
-                            "INVALID_DATETIME_PATTERN",
-                            "The pattern '{pattern}' cannot have {count} of '{letter}' here."
-                        );
+                        let class = if CHANGED.contains(letter) {
+                            "INCONSISTENT_BEHAVIOR_CROSS_VERSION"
+                        } else {
+                            "INVALID_DATETIME_PATTERN"
+                        };
+                        return Err(SqlError::new(
+                            class,
+                            format!(
+                                "The pattern '{pattern:.200}' cannot have {count} of '{letter}' here."
+                            ),
+                        ));
                     }
                     parts.push(Part::Field(letter, count));
                 }
                 _ => parts.push(Part::Text(letter)),
             }
         }
-        if quoted || enclosing.is_some() {
+        if quoted || !enclosing.is_empty() {
             fail!(
                 "INVALID_DATETIME_PATTERN",
-                "The pattern '{pattern}' has an unclosed quote or bracket."
+                "The pattern '{pattern:.200}' has an unclosed quote or bracket."
             );
         }
         Ok(Self(parts))
@@ -121,7 +120,13 @@ impl DatePattern {
                 Part::Text(letter) => out.push(*letter),
                 Part::Optional(inner) => out += &inner.format(micros, zone)?,
                 Part::Field('V', _) => out += &zone.to_string(),
-                Part::Field(letter @ ('X' | 'x' | 'Z'), count) => {
+                Part::Field('z', ..4) if zone.to_string() == "UTC" => out += "UTC",
+                Part::Field('z', _) => {
+                    return Err(SqlError::unsupported(
+                        "The name of a time zone in a date pattern",
+                    ));
+                }
+                Part::Field(letter @ ('X' | 'x' | 'Z' | 'O'), count) => {
                     out += &format_offset(calendar::offset(micros, zone)?, *letter, *count)
                 }
                 Part::Field(letter, count) => out += &format_field(time, *letter, *count),
@@ -129,48 +134,9 @@ impl DatePattern {
         }
         Ok(out)
     }
-
-    /// The time that all of `text` spells, and its zone if it names one.
-    pub fn parse(&self, mut text: &str) -> Option<(NaiveDateTime, Option<Tz>)> {
-        let fields = self
-            .read(&mut text, Fields::default())
-            .filter(|_| text.is_empty())?;
-        let year = fields.year.unwrap_or(1970) as i32;
-        let date = match fields.day_of_year {
-            Some(day) => NaiveDate::from_yo_opt(year, day)?,
-            None => {
-                NaiveDate::from_ymd_opt(year, fields.month.unwrap_or(1), fields.day.unwrap_or(1))?
-            }
-        };
-        let hour = if fields.afternoon && fields.hour < 12 {
-            fields.hour + 12
-        } else {
-            fields.hour
-        };
-        Some((
-            date.and_hms_micro_opt(hour, fields.minute, fields.second, fields.micros)?,
-            fields.zone,
-        ))
-    }
-
-    fn read(&self, text: &mut &str, mut fields: Fields) -> Option<Fields> {
-        for part in &self.0 {
-            match *part {
-                Part::Text(letter) => drop(take_word(text, [&*letter.encode_utf8(&mut [0; 4])])?),
-                Part::Field(letter, count) => read_field(text, letter, count, &mut fields)?,
-                Part::Optional(ref inner) => {
-                    let mut rest = *text;
-                    if let Some(more) = inner.read(&mut rest, fields) {
-                        (fields, *text) = (more, rest);
-                    }
-                }
-            }
-        }
-        Some(fields)
-    }
 }
 
-fn abbreviate(name: &str, count: usize) -> &str {
+pub(super) fn abbreviate(name: &str, count: usize) -> &str {
     if count == 4 { name } else { &name[..3] }
 }
 
@@ -183,6 +149,21 @@ fn format_field(time: NaiveDateTime, letter: char, count: usize) -> String {
         ('M' | 'L', _) => time.month(),
         ('E', _) => return abbreviate(WEEKDAYS[time.weekday() as usize], count).into(),
         ('Q' | 'q', 3) => return format!("Q{}", time.quarter()),
+        ('Q' | 'q', 4) => {
+            return format!(
+                "{} quarter",
+                ["1st", "2nd", "3rd", "4th"][time.month0() as usize / 3]
+            );
+        }
+        ('G', 4) => {
+            return if time.year_ce().0 {
+                "Anno Domini"
+            } else {
+                "Before Christ"
+            }
+            .into();
+        }
+        ('F', _) => time.day0() % 7 + 1,
         ('Q' | 'q', _) => time.quarter(),
         ('G', _) => return if time.year_ce().0 { "AD" } else { "BC" }.into(),
         ('a', _) => return if time.hour12().0 { "PM" } else { "AM" }.into(),
@@ -205,55 +186,20 @@ fn format_offset(seconds: i32, letter: char, count: usize) -> String {
         seconds.abs() / 3600,
         seconds.abs() / 60 % 60,
     );
+    let rest = |separator| match seconds.abs() % 60 {
+        0 => String::new(),
+        rest => format!("{separator}{rest:02}"),
+    };
     match (letter, count) {
-        ('X', _) if seconds == 0 => "Z".into(),
+        ('X', _) | ('Z', 5) if seconds == 0 => "Z".into(),
+        ('O', _) | ('Z', 4) if seconds == 0 => "GMT".into(),
+        ('O', 1) if minutes == 0 => format!("GMT{sign}{hours}"),
+        ('O', 1) => format!("GMT{sign}{hours}:{minutes:02}{}", rest(":")),
+        ('O', _) | ('Z', 4) => format!("GMT{sign}{hours:02}:{minutes:02}{}", rest(":")),
         ('X' | 'x', 1) if minutes == 0 => format!("{sign}{hours:02}"),
         ('X' | 'x', 3) => format!("{sign}{hours:02}:{minutes:02}"),
+        (_, 4) => format!("{sign}{hours:02}{minutes:02}{}", rest("")),
+        (_, 5) => format!("{sign}{hours:02}:{minutes:02}{}", rest(":")),
         _ => format!("{sign}{hours:02}{minutes:02}"),
     }
-}
-
-/// Takes one of `words`, in any case, and gives its index.
-fn take_word<'w>(text: &mut &str, words: impl IntoIterator<Item = &'w str>) -> Option<u32> {
-    words.into_iter().zip(0..).find_map(|(word, index)| {
-        let (_, rest) = text
-            .split_at_checked(word.len())
-            .filter(|(start, _)| start.eq_ignore_ascii_case(word))?;
-        *text = rest;
-        Some(index)
-    })
-}
-
-fn read_field(text: &mut &str, letter: char, count: usize, fields: &mut Fields) -> Option<()> {
-    let mut number = |most: usize| take_number(text, count, most.max(count));
-    match (letter, count) {
-        ('y', 2) => fields.year = Some(2000 + number(2)?),
-        ('y', _) => fields.year = Some(number(4)?),
-        ('M' | 'L', 3..) => {
-            fields.month = Some(1 + take_word(text, MONTHS.map(|name| abbreviate(name, count)))?)
-        }
-        ('M' | 'L', _) => fields.month = Some(number(2)?),
-        ('d', _) => fields.day = Some(number(2)?),
-        ('D', _) => fields.day_of_year = Some(number(3)?),
-        ('H', _) => fields.hour = number(2)?,
-        ('h', _) => fields.hour = number(2).filter(|hour| (1..=12).contains(hour))? % 12,
-        ('k', _) => fields.hour = number(2).filter(|hour| (1..=24).contains(hour))? % 24,
-        ('K', _) => fields.hour = number(2).filter(|hour| *hour < 12)?,
-        ('m', _) => fields.minute = number(2)?,
-        ('s', _) => fields.second = number(2)?,
-        ('a', _) => fields.afternoon = take_word(text, ["AM", "PM"])? == 1,
-        ('S', _) => {
-            fields.micros = text
-                .starts_with(|c: char| c.is_ascii_digit())
-                .then(|| take_fraction(text, count))?
-        }
-        _ => {
-            let (zone, rest) = text.split_at(text.find([' ', ']']).unwrap_or(text.len()));
-            let is_offset =
-                zone.starts_with(['+', '-']) && zone.contains(':') == (count == 3 && letter != 'Z');
-            let fits = is_offset || letter == 'V' || (letter, zone) == ('X', "Z");
-            (fields.zone, *text) = (Some(calendar::parse_zone(zone).filter(|_| fits)?), rest);
-        }
-    }
-    Some(())
 }

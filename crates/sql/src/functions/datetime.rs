@@ -1,5 +1,7 @@
 //! Dates and timestamps.
 
+use std::cmp::Ordering::{Greater, Less};
+
 use chrono::{Datelike, NaiveDate, NaiveDateTime, TimeDelta, Timelike};
 use datafusion::arrow::array::timezone::Tz;
 use datafusion::arrow::compute::{DatePart, date_part};
@@ -49,17 +51,15 @@ pub const KERNELS: &[Kernel] = &[
     strict("dayname", "date -> string", |a, _| {
         ok(&WEEKDAYS[date(a[0].int())?.weekday() as usize][..3])
     }),
-    strict("hour", "timestamp -> int", |a, env| {
-        ok(local(a[0].int(), &env.zone)?.hour())
+    strict("hour", "instant -> int", |a, env| ok(clock(a, env)?.hour())),
+    strict("minute", "instant -> int", |a, env| {
+        ok(clock(a, env)?.minute())
     }),
-    strict("minute", "timestamp -> int", |a, env| {
-        ok(local(a[0].int(), &env.zone)?.minute())
-    }),
-    strict("second", "timestamp -> int", |a, env| {
-        ok(local(a[0].int(), &env.zone)?.second())
+    strict("second", "instant -> int", |a, env| {
+        ok(clock(a, env)?.second())
     }),
     strict("exact_second", "", |a, env| {
-        ok(calendar::wall_micros(local(a[0].int(), &env.zone)?).rem_euclid(MINUTE))
+        ok(calendar::wall_micros(clock(a, env)?).rem_euclid(MINUTE))
     }),
     strict("date_add dateadd", "date days -> date", |a, _| {
         ok(a[0].int() + a[1].int())
@@ -165,6 +165,10 @@ pub const KERNELS: &[Kernel] = &[
     ),
 ];
 
+fn clock(a: &[Datum], env: &Env) -> Result<NaiveDateTime> {
+    calendar::read(a[0].int(), &env.types[0], &env.zone)
+}
+
 fn zone(name: &Datum) -> Result<Tz> {
     let Some(zone) = calendar::parse_zone(name.text()) else {
         fail!(
@@ -229,7 +233,7 @@ fn next_day<'a>(a: &[Datum<'a>], env: &Env) -> Result<Datum<'a>> {
     };
     let Some(wanted) = WEEKDAYS.iter().position(is_named) else {
         return env.invalid(
-            "INVALID_PARAMETER_VALUE",
+            "ILLEGAL_DAY_OF_WEEK",
             format_args!("'{}' is not a day of the week.", a[1].text()),
         );
     };
@@ -250,9 +254,13 @@ fn months_between<'a>(a: &[Datum<'a>], env: &Env) -> Result<Datum<'a>> {
     {
         return ok(months);
     }
-    let seconds =
-        |time: NaiveDateTime| f64::from(time.day() * 86_400 + time.num_seconds_from_midnight());
-    let exact = months + (seconds(end) - seconds(start)) / (31.0 * 86_400.0);
+    // The time of day is what has passed since midnight, whatever the clocks did meanwhile.
+    let seconds = |time: NaiveDateTime, micros: i64| {
+        i64::from(time.day()) * 86_400
+            + (micros - calendar::instant(time.date().into(), &env.zone)) / SECOND
+    };
+    let exact =
+        months + (seconds(end, a[0].int()) - seconds(start, a[1].int())) as f64 / (31.0 * 86_400.0);
     ok(if a.get(2).is_none_or(Datum::is_true) {
         (exact * 1e8 + 0.5).floor() / 1e8
     } else {
@@ -278,11 +286,7 @@ fn unit(name: &str) -> Result<(i64, i64, i64)> {
 fn timestamp_add<'a>(a: &[Datum<'a>], env: &Env) -> Result<Datum<'a>> {
     let (months, days, micros) = unit(a[0].text())?;
     let times = |length: i64| length.checked_mul(a[1].int()).ok_or_else(overflow);
-    let by = (
-        times(months)?,
-        times(days)?.saturating_add(times(micros)? / DAY),
-        times(micros)? % DAY,
-    );
+    let by = (times(months)?, times(days)?, times(micros)?);
     ok(calendar::shift(a[2].int(), by, &env.returns, &env.zone)?)
 }
 
@@ -292,13 +296,14 @@ fn timestamp_diff<'a>(a: &[Datum<'a>], env: &Env) -> Result<Datum<'a>> {
     if months == 0 {
         return ok((end - start).num_microseconds().ok_or_else(overflow)? / (days * DAY + micros));
     }
-    let apart = month_number(end) - month_number(start);
-    let within_month = (end.day(), end.time()).cmp(&(start.day(), start.time())) as i64;
-    ok(if apart.signum() == -within_month {
-        apart + within_month
-    } else {
-        apart
-    } / months)
+    // A day that is not complete does not count.
+    let last = match (end.date().cmp(&start.date()), end.time().cmp(&start.time())) {
+        (Greater, Less) => end.date().pred_opt(),
+        (Less, Greater) => end.date().succ_opt(),
+        _ => Some(end.date()),
+    };
+    let packed = |date: NaiveDate| month_number(date.into()) * 32 + i64::from(date.day());
+    ok((packed(last.ok_or_else(overflow)?) - packed(start.date())) / 32 / months)
 }
 
 fn truncate_date(date: NaiveDate, level: &str) -> Option<NaiveDate> {

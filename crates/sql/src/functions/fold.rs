@@ -22,7 +22,7 @@ pub static FOLD: LazyLock<Arc<HigherOrderUDF>> = LazyLock::new(|| {
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Fold(HigherOrderSignature);
 
-fn nullable(field: &Field) -> FieldRef {
+pub fn nullable(field: &Field) -> FieldRef {
     Arc::new(Field::new("", field.data_type().clone(), true))
 }
 

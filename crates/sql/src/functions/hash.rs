@@ -47,7 +47,7 @@ fn hash(value: &Datum, data_type: &DataType, seed: u32) -> u32 {
     }
 }
 
-fn murmur3(bytes: &[u8], seed: u32) -> u32 {
+pub fn murmur3(bytes: &[u8], seed: u32) -> u32 {
     let (words, tail) = bytes.as_chunks();
     let words = words
         .iter()

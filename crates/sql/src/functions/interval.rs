@@ -46,6 +46,23 @@ pub const KERNELS: &[Kernel] = &[
             (FIELDS[a[1].int() as usize], FIELDS[a[2].int() as usize]),
         ))
     }),
+    strict("read_interval", "", |a, env| {
+        let span = (FIELDS[a[1].int() as usize], FIELDS[a[2].int() as usize]);
+        match parse_text(a[0].text(), span)
+            .filter(|amount| fits_integer((*amount).into(), &env.returns))
+        {
+            Some(amount) => ok(amount),
+            None => fail!(
+                "INVALID_INTERVAL_FORMAT",
+                "'{:.200}' is not an INTERVAL {}.",
+                a[0].text(),
+                span_name(span)
+            ),
+        }
+    }),
+    strict("read_calendar_interval", "", |a, _| {
+        ok(parse_calendar(a[0].text()))
+    }),
     strict("interval_field", "", |a, _| {
         let amount = a[0].int();
         ok(match FIELDS[a[1].int() as usize] {
@@ -263,4 +280,48 @@ pub fn parse_units(parts: &[(String, Unit)]) -> Option<(i64, Span)> {
     };
     let (first, last) = (fields().min()?, fields().max()?);
     ((first <= Unit::Month) == (last <= Unit::Month)).then_some((amount, (first, last)))
+}
+
+/// Reads `1 02`, or all of `INTERVAL -'1 02' DAY TO HOUR`.
+fn parse_text(text: &str, span: Span) -> Option<i64> {
+    let text = text.trim().to_uppercase();
+    let Some(literal) = text.strip_prefix("INTERVAL") else {
+        return parse_range(&text, span);
+    };
+    let (sign, rest) = literal.split_once('\'')?;
+    let (body, units) = rest.split_once('\'')?;
+    let amount = parse_range(body, span)
+        .filter(|_| units.split_whitespace().eq(span_name(span).split(' ')))?;
+    match sign.trim() {
+        "" | "+" => Some(amount),
+        "-" => Some(-amount),
+        _ => None,
+    }
+}
+
+/// Reads `interval 2 months -3 hours`.
+fn parse_calendar<'a>(text: &str) -> Option<Datum<'a>> {
+    let mut words: Vec<_> = text.split_whitespace().collect();
+    if words.first()?.eq_ignore_ascii_case("interval") {
+        words.remove(0);
+    }
+    let (pairs @ [_, ..], []) = words.as_chunks() else {
+        return None;
+    };
+    let mut parts = [0_i64; 3];
+    for [quantity, unit] in pairs {
+        let unit = Unit::parse(unit)?;
+        let (amount, _) = parse_units(&[(quantity.to_string(), unit)])?;
+        let (part, amount) = match unit {
+            Unit::Year | Unit::Month => (0, amount),
+            Unit::Week | Unit::Day => (1, amount / DAY),
+            _ => (2, amount),
+        };
+        parts[part] = parts[part].checked_add(amount)?;
+    }
+    Some(Datum::Calendar(
+        parts[0].try_into().ok()?,
+        parts[1].try_into().ok()?,
+        parts[2],
+    ))
 }

@@ -24,7 +24,7 @@ pub enum Json {
 }
 
 impl Json {
-    /// The first value in the text. Spark also takes strings in single quotes.
+    /// The first value in the text. Spark also takes strings in single quotes, and a bare NaN or Infinity.
     pub fn parse(text: &str) -> Option<Self> {
         let first = |text: &str| {
             Self::of(
@@ -32,7 +32,10 @@ impl Json {
                 MAX_DEPTH,
             )
         };
-        first(text).or_else(|| text.contains('\'').then(|| first(&double_quoted(text)))?)
+        first(text).or_else(|| {
+            text.contains(['\'', 'N', 'I'])
+                .then(|| first(&double_quoted(text)))?
+        })
     }
 
     /// Works on the text, because serde would round a number to 17 digits.
@@ -167,6 +170,19 @@ fn double_quoted(text: &str) -> String {
                 out.push('"');
             }
             ('"', _) => out += "\\\"",
+            (_, None)
+                if let Some((word, rest)) = ["NaN", "Infinity", "-Infinity"]
+                    .into_iter()
+                    .find_map(|word| {
+                        Some((
+                            word,
+                            letters.as_str().strip_prefix(word.strip_prefix(letter)?)?,
+                        ))
+                    }) =>
+            {
+                out += &format!("\"{word}\"");
+                letters = rest.chars();
+            }
             _ => out.push(letter),
         }
     }

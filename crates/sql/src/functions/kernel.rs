@@ -180,7 +180,7 @@ impl Kernel {
             } else {
                 (self.row)(&arguments, env)
             } {
-                Err(error) if env.tolerant && !is_limit(&error) => Datum::Null,
+                Err(error) if env.tolerant && is_about_data(&error) => Datum::Null,
                 result => result?,
             };
             bytes += result.size() + room_of_nulls(&result, &env.returns)?;
@@ -189,6 +189,15 @@ impl Kernel {
         }
         datum::build(&results.iter().collect::<Vec<_>>(), &env.returns)
     }
+}
+
+/// Whether a `try_` function may turn the error into NULL.
+fn is_about_data(error: &SqlError) -> bool {
+    !is_limit(error)
+        && !matches!(
+            error.class(),
+            "INCONSISTENT_BEHAVIOR_CROSS_VERSION" | "INVALID_DATETIME_PATTERN" | "INVALID_TIMEZONE"
+        )
 }
 
 /// A NULL struct is one small value here, but in a batch it takes room in each of its fields.

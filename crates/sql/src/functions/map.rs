@@ -1,6 +1,6 @@
 //! Maps.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::datum::Datum;
 use super::kernel::{Kernel, ok, strict, total};
@@ -23,14 +23,14 @@ pub const KERNELS: &[Kernel] = &[
             from_pairs(a[0].list().iter().cloned().zip(a[1].list().iter().cloned()))
         },
     ),
-    strict("map_from_entries", "array<entry> -> map<K,V>", |a, _| {
+    strict("map_from_entries", "!array<entry> -> map<K,V>", |a, _| {
         if a[0].list().contains(&Datum::Null) {
             Ok(Datum::Null)
         } else {
             from_pairs(pairs(&a[0]))
         }
     }),
-    strict("map_concat", "map<K,V>* -> map<K,V>", |a, _| {
+    strict("map_concat", "!map<K,V>* -> map<K,V>", |a, _| {
         from_pairs(a.iter().flat_map(pairs))
     }),
     strict("map_entries", "map<K,V> -> array<entry>", |a, _| ok(&a[0])),
@@ -40,8 +40,19 @@ pub const KERNELS: &[Kernel] = &[
     strict("map_values", "map<K,V> -> array<V>", |a, _| {
         Ok(a[0].list().iter().map(|entry| &entry.list()[1]).collect())
     }),
-    strict("map_contains_key", "map<K,V> K -> boolean", |a, _| {
+    strict("map_contains_key", "!map<K,V> !K -> boolean", |a, _| {
         ok(find(a).is_some())
+    }),
+    strict("zip_maps", "", |a, _| {
+        let [left, right] = [&a[0], &a[1]].map(|map| pairs(map).collect::<BTreeMap<_, _>>());
+        let keys = pairs(&a[0]).chain(pairs(&a[1]).filter(|(key, _)| !left.contains_key(key)));
+        Ok(keys
+            .map(|(key, _)| {
+                [Some(&key), left.get(&key), right.get(&key)]
+                    .into_iter()
+                    .collect::<Datum>()
+            })
+            .collect())
     }),
     strict("map_value", "", |a, _| ok(find(a))),
 ];

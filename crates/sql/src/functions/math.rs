@@ -42,10 +42,13 @@ pub const KERNELS: &[Kernel] = &[
     real!("degrees", f64::to_degrees),
     real!("radians", f64::to_radians),
     real!("rint", f64::round_ties_even),
-    real!("sign signum", |x: f64| if x == 0.0 {
-        x
-    } else {
-        x.signum()
+    strict("sign signum", "numeric -> double", |a, _| {
+        let x = if let Datum::Decimal(unscaled) = a[0] {
+            unscaled as f64
+        } else {
+            a[0].float()
+        };
+        ok(if x == 0.0 { x } else { x.signum() })
     }),
     real!("ln", ln),
     real!("log10", |x: f64| ln(x).map(|_| x.log10())),
@@ -94,8 +97,8 @@ pub const KERNELS: &[Kernel] = &[
         "double double double bigint -> bigint",
         |a, _| ok(width_bucket(a)),
     ),
-    total("greatest", "T T T* -> T", |a, _| ok(a.iter().max())),
-    total("least", "T T T* -> T", |a, _| {
+    total("greatest", "=T =T =T* -> T", |a, _| ok(a.iter().max())),
+    total("least", "=T =T =T* -> T", |a, _| {
         ok(a.iter().filter(|value| !value.is_null()).min())
     }),
     strict("shiftleft <<", "word int -> same", |a, env| {

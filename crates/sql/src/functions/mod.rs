@@ -2,8 +2,10 @@
 
 mod arithmetic;
 mod array;
+mod bytes;
 pub mod calendar;
 mod cast;
+mod date_parsing;
 pub mod date_pattern;
 mod datetime;
 pub mod datum;
@@ -12,18 +14,27 @@ mod fold;
 mod hash;
 pub mod interval;
 mod json;
+mod json_options;
+mod json_path;
+mod json_schema;
 mod json_value;
 mod kernel;
 mod map;
 mod math;
 mod number_format;
+mod pattern;
+mod printf;
+mod random;
 mod regex;
+mod regex_syntax;
 mod skip_nulls;
+mod sort_by;
 mod store;
 mod string;
 mod sum;
 mod summary;
 pub mod text;
+mod url;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
@@ -34,12 +45,15 @@ pub use fold::FOLD;
 pub use kernel::{Failure, Mode};
 pub use number_format::NumberFormat;
 pub use skip_nulls::SKIPPING_NULLS;
+pub use sort_by::SORT_BY;
 pub use sum::WIDE_SUM;
 
 /// A function with fixed argument types, or one that only the binder calls.
 pub struct Function {
     /// Parameters and result, such as `array<T> int string? -> T`; empty if SQL cannot call it.
-    /// A parameter ending in `?` is optional, and one ending in `*` repeats.
+    /// A parameter ending in `?` is optional, and one ending in `*` repeats. One starting with `=`
+    /// takes no cast to or from a string and none that rounds; with `!`, no untyped NULL either.
+    /// The variable `E`, unlike `T`, does not grow to a decimal that no argument has.
     pub signature: &'static str,
     pub udf: Arc<ScalarUDF>,
     pub origin: Origin,
@@ -60,23 +74,10 @@ const BORROWED: &[(&str, &str, &str)] = &[
     ("sha2", "binary int -> string", "sha2"),
     ("crc32", "binary -> bigint", "crc32"),
     ("xxhash64", "any any* -> bigint", "xxhash64"),
-    ("soundex", "string -> string", "soundex"),
+    ("soundex", "=string -> string", "soundex"),
     ("luhn_check", "string -> boolean", "luhn_check"),
-    ("parse_url", "string string string? -> string", "parse_url"),
-    (
-        "try_parse_url",
-        "string string string? -> string",
-        "try_parse_url",
-    ),
     ("url_encode", "string -> string", "url_encode"),
-    ("url_decode", "string -> string", "url_decode"),
-    ("unbase64", "string -> binary", "unbase64"),
     ("unhex", "string -> binary", "unhex"),
-    (
-        "format_string printf",
-        "string any* -> string",
-        "format_string",
-    ),
     (
         "substring_index",
         "string string int -> string",
@@ -95,18 +96,23 @@ pub static FUNCTIONS: LazyLock<HashMap<&'static str, Function>> = LazyLock::new(
     let kernels = [
         arithmetic::KERNELS,
         array::KERNELS,
+        bytes::KERNELS,
         cast::KERNELS,
         datetime::KERNELS,
         hash::KERNELS,
         interval::KERNELS,
         json::KERNELS,
+        json_schema::KERNELS,
         map::KERNELS,
         math::KERNELS,
         number_format::KERNELS,
+        printf::KERNELS,
+        random::KERNELS,
         regex::KERNELS,
         store::KERNELS,
         string::KERNELS,
         summary::KERNELS,
+        url::KERNELS,
     ];
     let mut functions = HashMap::new();
     let mut add = |names: &'static str, signature, udf: Arc<ScalarUDF>, origin| {

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
 use super::datum::Datum;
 use super::kernel::{Env, Kernel, ok, strict};
+use super::pattern::{Found, Pattern, linear};
 use crate::SqlError;
 use crate::error::{Result, fail};
 use crate::limits::check_value_size;
@@ -14,26 +15,22 @@ pub const KERNELS: &[Kernel] = &[
     strict(
         "rlike regexp regexp_like",
         "string string -> boolean",
-        |a, env| ok(compiled(&a[1], env)?.is_match(a[0].text())),
+        |a, env| ok(compiled(&a[1], env)?.is_match(a[0].text())?),
     ),
     strict(
         "regexp_extract",
         "string string int? -> string",
-        |a, env| {
-            let regex = compiled(&a[1], env)?;
-            regex
-                .captures(a[0].text())
-                .map_or(ok(""), |found| group(&found, a))
-        },
+        |a, env| first(a, env)?.map_or(ok(""), |found| group(&found, a)),
     ),
     strict(
         "regexp_extract_all",
         "string string int? -> array<string>",
         |a, env| {
             let mut bytes = 0;
-            matches(&*compiled(&a[1], env)?, a[0].text())
+            compiled(&a[1], env)?
+                .find_all(a[0].text())
                 .map(|found| {
-                    let item = group(&found, a)?;
+                    let item = group(&found?, a)?;
                     bytes += item.size();
                     check_value_size(bytes).map(|()| item)
                 })
@@ -41,18 +38,20 @@ pub const KERNELS: &[Kernel] = &[
         },
     ),
     strict("regexp_count", "string string -> int", |a, env| {
-        ok(matches(&*compiled(&a[1], env)?, a[0].text()).count())
+        ok(compiled(&a[1], env)?
+            .find_all(a[0].text())
+            .try_fold(0_i64, |count, found| found.map(|_| count + 1))?)
     }),
     strict("regexp_substr", "string string -> string", |a, env| {
-        ok(compiled(&a[1], env)?
-            .find(a[0].text())
-            .filter(|found| !found.is_empty())
-            .map(|found| found.as_str().to_owned()))
+        ok(first(a, env)?
+            .map(|found| a[0].text()[found.range()].to_owned())
+            .filter(|text| !text.is_empty()))
     }),
-    strict("regexp_instr", "string string -> int", |a, env| {
-        ok(compiled(&a[1], env)?
-            .find(a[0].text())
-            .map_or(0, |found| a[0].text()[..found.start()].chars().count() + 1))
+    // Spark ignores the third argument, and counts as Java does.
+    strict("regexp_instr", "string string int? -> int", |a, env| {
+        ok(first(a, env)?.map_or(0, |found| {
+            a[0].text()[..found.range().start].encode_utf16().count() + 1
+        }))
     }),
     strict(
         "regexp_replace",
@@ -72,14 +71,14 @@ pub const KERNELS: &[Kernel] = &[
     }),
     strict(
         "str_to_map",
-        "string string? string? -> map<string,string>",
+        "=string =string? =string? -> map<string,string>",
         |a, env| {
             let delimiters = [
                 a.get(1).map_or(",", Datum::text),
                 a.get(2).map_or(":", Datum::text),
             ];
             let regexes = env.compiled(&delimiters.join("\0"), |_| {
-                Ok((compile(delimiters[0])?, compile(delimiters[1])?))
+                Ok((Pattern::new(delimiters[0])?, Pattern::new(delimiters[1])?))
             })?;
             let entry = |pair| {
                 split(&regexes.1, pair, 2).map(|parts| {
@@ -105,97 +104,12 @@ pub const KERNELS: &[Kernel] = &[
     }),
 ];
 
-fn compiled(pattern: &Datum, env: &Env) -> Result<Rc<Regex>> {
-    env.compiled(pattern.text(), compile)
+fn compiled(pattern: &Datum, env: &Env) -> Result<Rc<Pattern>> {
+    env.compiled(pattern.text(), Pattern::new)
 }
 
-fn compile(pattern: &str) -> Result<Regex> {
-    build(&translate(pattern)?, pattern)
-}
-
-fn build(regex: &str, written: &str) -> Result<Regex> {
-    Regex::new(regex).map_err(|error| {
-        let error = error.to_string();
-        let reason = error
-            .lines()
-            .last()
-            .unwrap_or_default()
-            .trim_start_matches("error: ");
-        let class = if reason.contains("not supported") {
-            "UNSUPPORTED_FEATURE"
-        } else {
-            "INVALID_PARAMETER_VALUE.PATTERN"
-        };
-        SqlError::new(
-            class,
-            format!("The pattern '{written:.200}' cannot be used: {reason}."),
-        )
-    })
-}
-
-/// Rewrites what the `regex` crate would read otherwise than Java, whose classes are ASCII.
-fn translate(pattern: &str) -> Result<String> {
-    // CRLF mode keeps `.` from matching a carriage return.
-    let (mut out, mut rest) = (String::from("(?R)"), pattern);
-    let (mut in_class, mut after_quantifier) = (0, false);
-    while let Some(c) = rest.chars().next() {
-        rest = &rest[c.len_utf8()..];
-        match c {
-            '\\' => rest = translate_escape(rest, &mut out),
-            '+' if after_quantifier => {
-                return Err(SqlError::unsupported(
-                    "A possessive quantifier in a regular expression",
-                ));
-            }
-            '~' | ':' if in_class > 0 => out += &format!("\\x{:x}", c as u32),
-            '[' => {
-                in_class += 1;
-                out.push(c);
-            }
-            _ => {
-                in_class -= i32::from(c == ']' && in_class > 0);
-                out.push(c);
-            }
-        }
-        after_quantifier = in_class == 0 && matches!(c, '*' | '+' | '?');
-    }
-    Ok(out)
-}
-
-fn translate_escape<'a>(text: &'a str, out: &mut String) -> &'a str {
-    const POSIX: [&str; 12] = [
-        "Alpha", "Digit", "Alnum", "Upper", "Lower", "Punct", "Space", "Blank", "Cntrl", "XDigit",
-        "Print", "Graph",
-    ];
-    let mut letters = text.chars();
-    let (letter, rest) = (letters.next(), letters.as_str());
-    let negation = if letter.is_some_and(char::is_uppercase) {
-        "^"
-    } else {
-        ""
-    };
-    let braced = rest.strip_prefix('{').and_then(|rest| rest.split_once('}'));
-    let (class, rest) = match (letter, braced) {
-        (Some('d' | 'D'), _) => ("digit", rest),
-        (Some('w' | 'W'), _) => ("word", rest),
-        (Some('s' | 'S'), _) => ("space", rest),
-        (Some('p' | 'P'), Some((name, rest))) if POSIX.contains(&name) => (name, rest),
-        (Some('Q'), _) => {
-            let (quoted, rest) = rest.split_once("\\E").unwrap_or((rest, ""));
-            *out += &regex::escape(quoted);
-            return rest;
-        }
-        (Some(c), _) if !c.is_ascii_alphanumeric() => {
-            *out += &format!("\\x{{{:x}}}", c as u32);
-            return rest;
-        }
-        _ => {
-            out.extend(std::iter::once('\\').chain(letter));
-            return rest;
-        }
-    };
-    *out += &format!("[[:{negation}{}:]]", class.to_lowercase());
-    rest
+fn first(a: &[Datum], env: &Env) -> Result<Option<Found>> {
+    compiled(&a[1], env)?.find(a[0].text(), 0)
 }
 
 fn like(pattern: &str, escape: Option<char>) -> Result<Regex> {
@@ -208,7 +122,7 @@ fn like(pattern: &str, escape: Option<char>) -> Result<Regex> {
             {
                 Some(next) => regex::escape(&next.to_string()),
                 None => fail!(
-                    "INVALID_PARAMETER_VALUE.PATTERN",
+                    "INVALID_FORMAT",
                     "In the pattern '{pattern}', '{letter}' must precede %, _ or itself."
                 ),
             },
@@ -217,34 +131,21 @@ fn like(pattern: &str, escape: Option<char>) -> Result<Regex> {
             _ => regex::escape(&letter.to_string()),
         };
     }
-    build(&(regex + "$"), pattern)
+    linear(&(regex + "$"), pattern)
 }
 
-/// Unlike `captures_iter`, Java also finds an empty match right after another match.
-fn matches<'a>(regex: &'a Regex, text: &'a str) -> impl Iterator<Item = Captures<'a>> {
-    std::iter::successors(regex.captures(text), move |last| {
-        let last = last.get_match();
-        let skip = if last.is_empty() {
-            text[last.end()..].chars().next()?.len_utf8()
-        } else {
-            0
-        };
-        regex.captures_at(text, last.end() + skip)
-    })
-}
-
-fn group_text<'t>(found: &Captures<'t>, index: i64) -> Result<&'t str> {
-    if !(0..found.len() as i64).contains(&index) {
-        fail!(
+fn group_text<'t>(found: &Found, index: i64, text: &'t str) -> Result<&'t str> {
+    match found.group(index as usize, text) {
+        Some(group) => Ok(group),
+        None => fail!(
             "INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX",
             "The pattern has no group {index}."
-        );
+        ),
     }
-    Ok(found.get(index as usize).map_or("", |group| group.as_str()))
 }
 
-fn group<'a>(found: &Captures, a: &[Datum]) -> Result<Datum<'a>> {
-    ok(group_text(found, a.get(2).map_or(1, Datum::int))?.to_owned())
+fn group<'a>(found: &Found, a: &[Datum]) -> Result<Datum<'a>> {
+    ok(group_text(found, a.get(2).map_or(1, Datum::int), a[0].text())?.to_owned())
 }
 
 fn replace<'a>(a: &[Datum<'a>], env: &Env) -> Result<Datum<'a>> {
@@ -271,20 +172,29 @@ fn replace<'a>(a: &[Datum<'a>], env: &Env) -> Result<Datum<'a>> {
         return ok(&a[0]);
     };
     let (mut out, mut copied) = (head.to_owned(), 0);
-    for found in matches(&regex, text) {
-        out += &text[copied..found.get_match().start()];
-        copied = found.get_match().end();
-        expand(a[2].text(), &found, &mut out)?;
+    for found in regex.find_all(text) {
+        let found = found?;
+        out += &text[copied..found.range().start];
+        copied = found.range().end;
+        expand(a[2].text(), &regex, &found, text, &mut out)?;
     }
     ok(out + &text[copied..])
 }
 
-/// Appends a replacement, in which `$1` is a group and a backslash quotes.
-fn expand(replacement: &str, found: &Captures, out: &mut String) -> Result<()> {
+/// Appends a replacement, in which `$1` and `${name}` are groups and a backslash quotes.
+fn expand(
+    replacement: &str,
+    pattern: &Pattern,
+    found: &Found,
+    text: &str,
+    out: &mut String,
+) -> Result<()> {
     let invalid = || {
         SqlError::new(
-            "INVALID_PARAMETER_VALUE",
-            format!("The replacement '{replacement:.200}' has a stray $ or \\."),
+            "INVALID_REGEXP_REPLACE",
+            format!(
+                "The replacement '{replacement:.200}' has a stray \\, or a $ that names no group."
+            ),
         )
     };
     let mut letters = replacement.chars().peekable();
@@ -292,19 +202,30 @@ fn expand(replacement: &str, found: &Captures, out: &mut String) -> Result<()> {
         match letter {
             '\\' => out.push(letters.next().ok_or_else(invalid)?),
             '$' => {
-                let mut index = letters
-                    .next()
-                    .and_then(|digit| digit.to_digit(10))
+                let index = match letters.next() {
+                    Some('{') => pattern.group_named(
+                        &letters
+                            .by_ref()
+                            .take_while(|c| *c != '}')
+                            .collect::<String>(),
+                    ),
+                    digit => digit
+                        .and_then(|digit| Some(digit.to_digit(10)? as usize))
+                        .map(|mut index| {
+                            while let Some(longer) = letters
+                                .peek()
+                                .and_then(|c| Some(index * 10 + c.to_digit(10)? as usize))
+                                && longer < found.group_count()
+                            {
+                                index = longer;
+                                letters.next();
+                            }
+                            index
+                        }),
+                };
+                *out += index
+                    .and_then(|index| found.group(index, text))
                     .ok_or_else(invalid)?;
-                while let Some(digit) = letters
-                    .peek()
-                    .and_then(|c| c.to_digit(10))
-                    .filter(|d| index * 10 + d < found.len() as u32)
-                {
-                    index = index * 10 + digit;
-                    letters.next();
-                }
-                *out += group_text(found, index.into())?;
             }
             _ => out.push(letter),
         }
@@ -313,17 +234,18 @@ fn expand(replacement: &str, found: &Captures, out: &mut String) -> Result<()> {
     Ok(())
 }
 
-fn split<'t>(regex: &Regex, text: &'t str, limit: usize) -> Result<Vec<&'t str>> {
+fn split<'t>(pattern: &Pattern, text: &'t str, limit: usize) -> Result<Vec<&'t str>> {
     let (mut parts, mut start) = (Vec::new(), 0);
-    let splits_characters = regex.as_str() == "(?R)";
-    let cuts = matches(regex, text).map(|found| found.get_match().range());
-    for cut in cuts
-        .filter(|cut| cut.end > 0 && !(splits_characters && cut.end == text.len()))
-        .take(limit - 1)
-    {
-        parts.push(&text[start..cut.start]);
-        start = cut.end;
-        check_value_size(parts.len() * size_of::<Datum>())?;
+    for found in pattern.find_all(text) {
+        let cut = found?.range();
+        if parts.len() + 1 == limit || (pattern.is_empty() && cut.end == text.len()) {
+            break;
+        }
+        if cut.end > 0 {
+            parts.push(&text[start..cut.start]);
+            start = cut.end;
+            check_value_size(parts.len() * size_of::<Datum>())?;
+        }
     }
     parts.push(&text[start..]);
     Ok(parts)

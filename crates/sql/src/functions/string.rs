@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use base64::Engine;
 use datafusion::arrow::datatypes::DataType;
 
 use super::datum::Datum;
 use super::kernel::{Env, Kernel, ok, strict, total};
-use crate::SqlError;
-use crate::error::Result;
+use crate::error::{Result, fail};
 use crate::limits::check_value_size;
 
 pub const KERNELS: &[Kernel] = &[
@@ -17,10 +15,10 @@ pub const KERNELS: &[Kernel] = &[
         "chars -> int",
         |a, _| ok(length(&a[0])),
     ),
-    strict("octet_length", "binary -> int", |a, _| {
+    strict("octet_length", "chars -> int", |a, _| {
         ok(a[0].bytes().len())
     }),
-    strict("bit_length", "binary -> int", |a, _| {
+    strict("bit_length", "chars -> int", |a, _| {
         ok(a[0].bytes().len() * 8)
     }),
     strict("join", "", |a, env| join(a.iter().collect(), "", env)),
@@ -44,7 +42,7 @@ pub const KERNELS: &[Kernel] = &[
     }),
     strict(
         "array_join",
-        "array<string> string string? -> string",
+        "array<string> =string =string? -> string",
         |a, env| {
             let items = a[0]
                 .list()
@@ -66,7 +64,7 @@ pub const KERNELS: &[Kernel] = &[
     strict("right", "string int -> string", |a, _| {
         ok(substring(&a[0], -a[1].int().max(0), a[1].int()))
     }),
-    strict("overlay", "string string int int? -> string", |a, _| {
+    strict("overlay", "chars chars int int? -> same", |a, env| {
         let replaced = a
             .get(3)
             .map(Datum::int)
@@ -76,7 +74,7 @@ pub const KERNELS: &[Kernel] = &[
             substring(&a[0], 1, a[2].int() - 1),
             substring(&a[0], a[2].int() + replaced, i32::MAX.into()),
         );
-        ok([head.text(), a[1].text(), tail.text()].concat())
+        join(vec![&head, &a[1], &tail], "", env)
     }),
     strict("trim", "string string? -> string", |a, _| {
         trim(a, |text, set| text.trim_matches(|c| set.contains(c)))
@@ -93,11 +91,11 @@ pub const KERNELS: &[Kernel] = &[
             .trim_matches(|c| a.get(1).map_or(" ", Datum::text).contains(c))
             .to_owned())
     }),
-    strict("lpad", "string int string? -> string", |a, _| {
-        pad(a).map(|(text, padding)| (padding + &text).into())
+    strict("lpad", "chars int chars? -> same", |a, env| {
+        pad(a).and_then(|[text, padding]| join(vec![&padding, &text], "", env))
     }),
-    strict("rpad", "string int string? -> string", |a, _| {
-        pad(a).map(|(text, padding)| (text + &padding).into())
+    strict("rpad", "chars int chars? -> same", |a, env| {
+        pad(a).and_then(|[text, padding]| join(vec![&text, &padding], "", env))
     }),
     strict("repeat", "string int -> string", |a, _| {
         repeat(a[0].text(), a[1].int())
@@ -139,15 +137,15 @@ pub const KERNELS: &[Kernel] = &[
             .map(capitalize)
             .collect::<String>())
     }),
-    strict("instr", "string string -> int", |a, _| {
-        ok(locate(a[1].text(), a[0].text(), 1))
+    strict("instr", "string string int? int? -> int", instr),
+    total("locate position", "string string int? -> int", |a, _| {
+        // A NULL start counts as 0.
+        let start = a.get(2).map_or(1, Datum::int);
+        let is_known = a.get(2).is_some_and(Datum::is_null) || !a.iter().any(Datum::is_null);
+        ok(is_known.then(|| locate(a[0].text(), a[1].text(), start)))
     }),
-    strict("locate position", "string string int? -> int", |a, _| {
-        ok(locate(
-            a[0].text(),
-            a[1].text(),
-            a.get(2).map_or(1, Datum::int),
-        ))
+    strict("quote", "string -> string", |a, _| {
+        ok(format!("'{}'", a[0].text().replace('\'', "\\'")))
     }),
     strict("find_in_set", "string string -> int", |a, _| {
         ok(a[1]
@@ -183,31 +181,25 @@ pub const KERNELS: &[Kernel] = &[
             found => ok(found),
         }
     }),
-    strict("levenshtein", "string string -> int", |a, _| {
+    total("levenshtein", "string string int? -> int", |a, _| {
         check_value_size(a[0].bytes().len().saturating_mul(a[1].bytes().len()))?;
-        ok(strsim::levenshtein(a[0].text(), a[1].text()))
-    }),
-    strict("hex", "hexable -> string", |a, _| match &a[0] {
-        Datum::Int(number) => ok(format!("{number:X}")),
-        other => ok(other
-            .bytes()
-            .iter()
-            .map(|byte| format!("{byte:02X}"))
-            .collect::<String>()),
-    }),
-    strict("from_hex", "", |a, _| {
-        match super::text::from_hex(a[0].text()) {
-            Some(bytes) => ok(bytes),
-            None => Err(SqlError::new(
-                "INVALID_PARAMETER_VALUE",
-                format!("'{:.200}' is not hexadecimal.", a[0].text()),
-            )),
-        }
+        let distance = strsim::levenshtein(a[0].text(), a[1].text()) as i64;
+        let is_far = a.get(2).is_some_and(|most| distance > most.int());
+        ok((!a[0].is_null() && !a[1].is_null()).then_some(if is_far { -1 } else { distance }))
     }),
     total(
         "mask",
-        "string string? string? string? string? -> string",
+        "=string =string? =string? =string? =string? -> string",
         |a, _| {
+            if a[1..]
+                .iter()
+                .any(|given| !given.is_null() && length(given) != 1)
+            {
+                fail!(
+                    "DATATYPE_MISMATCH.INPUT_SIZE_NOT_ONE",
+                    "Each replacement for `mask` must be one character."
+                );
+            }
             let mask = |c: char| {
                 let class = [c.is_uppercase(), c.is_lowercase(), c.is_numeric()]
                     .iter()
@@ -222,35 +214,7 @@ pub const KERNELS: &[Kernel] = &[
             ok((!a[0].is_null()).then(|| a[0].text().chars().map(mask).collect::<String>()))
         },
     ),
-    strict("base64", "binary -> string", |a, _| {
-        let lines: Vec<_> = a[0]
-            .bytes()
-            .chunks(57)
-            .map(|line| base64::prelude::BASE64_STANDARD.encode(line))
-            .collect();
-        ok(lines.join("\r\n"))
-    }),
-    strict("encode", "string string -> binary", |a, _| {
-        check_charset(&a[1]).map(|()| a[0].bytes().to_vec().into())
-    }),
-    strict("decode_bytes", "", |a, _| {
-        check_charset(&a[1])?;
-        let malformed =
-            |_| SqlError::new("INVALID_PARAMETER_VALUE", "The bytes are not valid UTF-8.");
-        ok(String::from_utf8(a[0].bytes().to_vec()).map_err(malformed)?)
-    }),
 ];
-
-fn check_charset(name: &Datum) -> Result<()> {
-    if name.text().eq_ignore_ascii_case("UTF-8") {
-        Ok(())
-    } else {
-        Err(SqlError::unsupported(format!(
-            "The character set {}",
-            name.text()
-        )))
-    }
-}
 
 fn length(value: &Datum) -> i64 {
     (if let Datum::Text(text) = value {
@@ -308,16 +272,30 @@ fn trim<'a>(a: &[Datum], trim: for<'t> fn(&'t str, &str) -> &'t str) -> Result<D
 }
 
 /// The text cut to the width, and the padding that fills the rest.
-fn pad(a: &[Datum]) -> Result<(String, String)> {
-    let width = a[1].int().max(0) as usize;
-    check_value_size(width)?;
-    let padding = a
-        .get(2)
-        .map_or(" ", Datum::text)
-        .chars()
-        .cycle()
-        .take(width.saturating_sub(length(&a[0]) as usize));
-    Ok((a[0].text().chars().take(width).collect(), padding.collect()))
+fn pad<'a>(a: &[Datum]) -> Result<[Datum<'a>; 2]> {
+    let width = a[1].int().max(0);
+    check_value_size(width as usize)?;
+    let missing = (width - length(&a[0])).max(0) as usize;
+    let padding = match a[0] {
+        Datum::Bytes(_) => a
+            .get(2)
+            .map_or(&[0][..], Datum::bytes)
+            .iter()
+            .copied()
+            .cycle()
+            .take(missing)
+            .collect::<Vec<_>>()
+            .into(),
+        _ => a
+            .get(2)
+            .map_or(" ", Datum::text)
+            .chars()
+            .cycle()
+            .take(missing)
+            .collect::<String>()
+            .into(),
+    };
+    Ok([substring(&a[0], 1, width), padding])
 }
 
 fn repeat<'a>(text: &str, times: i64) -> Result<Datum<'a>> {
@@ -337,4 +315,38 @@ fn locate(needle: &str, text: &str, start: i64) -> usize {
     text[from..]
         .find(needle)
         .map_or(0, |at| text[..from + at].chars().count() + 1)
+}
+
+/// From a negative start the search goes backwards. Occurrences may overlap.
+fn instr<'a>(a: &[Datum], _: &Env) -> Result<Datum<'a>> {
+    let (text, needle) = (a[0].text(), a[1].text());
+    let (start, occurrence) = (
+        a.get(2).map_or(1, Datum::int),
+        a.get(3).map_or(1, Datum::int),
+    );
+    if occurrence < 1 {
+        fail!(
+            "INVALID_PARAMETER_VALUE.OCCURRENCE",
+            "The occurrence for `instr` must be positive, not {occurrence}."
+        );
+    }
+    if start == 0 || (start > 0 && occurrence == 1) || needle.is_empty() {
+        return ok(locate(needle, text, start.abs()));
+    }
+    check_value_size(text.len().saturating_mul(needle.len() / 64))?;
+    let found = text
+        .char_indices()
+        .zip(1_i64..)
+        .filter(|((at, _), _)| text[*at..].starts_with(needle));
+    let mut positions: Vec<_> = found.map(|(_, position)| position).collect();
+    if start < 0 {
+        let last = length(&a[0]) + start + 1;
+        positions.retain(|position| *position <= last);
+        positions.reverse();
+    }
+    ok(positions
+        .into_iter()
+        .filter(|position| *position >= start)
+        .nth(occurrence as usize - 1)
+        .unwrap_or(0))
 }

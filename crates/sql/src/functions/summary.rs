@@ -15,12 +15,17 @@ pub const KERNELS: &[Kernel] = &[
                 values[position.floor() as usize].float(),
                 values[position.ceil() as usize].float(),
             );
-            if low == high {
+            let between = if low == high {
                 low
             } else {
                 (position.ceil() - position) * low + (position - position.floor()) * high
+            };
+            // An interval is a whole number.
+            if let Datum::Int(_) = values[0] {
+                (between as i64).into()
+            } else {
+                between.into()
             }
-            .into()
         })
     }),
     strict("discrete_percentile", "", |a, _| {
@@ -66,12 +71,13 @@ fn percentiles<'a>(
     let at = |fraction: &Datum| match fraction.float() {
         fraction @ 0.0..=1.0 => Ok(pick(&values, fraction)),
         other => fail!(
-            "INVALID_PARAMETER_VALUE",
+            "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
             "The percentage must be between 0 and 1, not {other}."
         ),
     };
     match &a[1] {
         _ if values.is_empty() => Ok(Datum::Null),
+        Datum::List(fractions) if fractions.is_empty() => Ok(Datum::Null),
         Datum::List(fractions) => fractions.iter().map(at).collect(),
         fraction => at(fraction),
     }

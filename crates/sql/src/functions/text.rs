@@ -2,7 +2,7 @@
 
 use std::fmt::LowerExp;
 
-use chrono::Timelike;
+use chrono::{NaiveDateTime, Timelike};
 use datafusion::arrow::array::timezone::Tz;
 use datafusion::arrow::datatypes::DataType;
 use slackwater_catalog::types;
@@ -23,15 +23,7 @@ pub fn render(value: &Datum, data_type: &DataType, zone: &Tz) -> Result<String> 
         (Datum::Text(_) | Datum::Bytes(_), _) => String::from_utf8_lossy(value.bytes()).into(),
         (Datum::Int(days), DataType::Date32) => calendar::date(*days)?.to_string(),
         (Datum::Int(micros), DataType::Timestamp(..)) => {
-            let time = calendar::read(*micros, data_type, zone)?;
-            let fraction = fraction(micros.rem_euclid(calendar::SECOND));
-            format!(
-                "{} {:02}:{:02}:{:02}{fraction}",
-                time.date(),
-                time.hour(),
-                time.minute(),
-                time.second()
-            )
+            timestamp(calendar::read(*micros, data_type, zone)?)
         }
         (Datum::Int(amount), &types::YEAR_MONTH | &types::DAY_TIME) => {
             interval::render(*amount, interval::full_span(data_type))
@@ -67,6 +59,17 @@ pub fn render(value: &Datum, data_type: &DataType, zone: &Tz) -> Result<String> 
             format!("{{{}}}", join(items.map(entry).collect())?)
         }
     })
+}
+
+pub fn timestamp(time: NaiveDateTime) -> String {
+    let fraction = fraction(calendar::wall_micros(time).rem_euclid(calendar::SECOND));
+    format!(
+        "{} {:02}:{:02}:{:02}{fraction}",
+        time.date(),
+        time.hour(),
+        time.minute(),
+        time.second()
+    )
 }
 
 /// `.12` for 120,000 microseconds, and nothing for none.

@@ -1,4 +1,4 @@
-//! Queries with the answers that Spark 4.3.0's Thrift Server gave through PyHive, in UTC.
+//! Queries with the answers that Spark 4.3.0's Thrift Server gave as PyHive shows them.
 //!
 //! Each must give Spark's names, types and values, or fail where Spark fails. The only exceptions
 //! are in `refused.txt`, which must be refused by name; a line there that is answered fails too.
@@ -22,13 +22,28 @@ fn read(file: &str) -> String {
 fn check(session: &Session, case: &Value, route: Route, is_refused: bool) -> Result<(), String> {
     let expects_error = case["error"] == true;
     let answer = match session.run(case["sql"].as_str().unwrap(), route) {
+        Err(error)
+            if case["class"]
+                .as_str()
+                .is_some_and(|class| !error.class().starts_with(class)) =>
+        {
+            return Err(format!(
+                "Spark's class is {}, but we give {error}",
+                case["class"]
+            ));
+        }
         Err(error) if expects_error && error.class() != "INTERNAL_ERROR" => return Ok(()),
         Err(error) if is_refused && matches!(error.sql_state(), "0A000" | "42883") => return Ok(()),
         Err(error) => return Err(error.to_string()),
         Ok(_) if is_refused => return Err("is answered now: take it out of refused.txt".into()),
         Ok(answer) => answer,
     };
-    let rows = json!(render::rows(&answer.batches));
+    let (mut rows, mut case) = (json!(render::rows(&answer.batches)), case.clone());
+    if case["unordered"] == true {
+        for rows in [&mut rows, &mut case["rows"]] {
+            rows.as_array_mut().unwrap().sort_by_key(Value::to_string);
+        }
+    }
     if expects_error {
         return Err(format!("Spark fails, but we give {rows}"));
     }
@@ -72,9 +87,16 @@ fn differ(spark: &Value, ours: &Value, place: &str, differences: &mut Vec<String
 }
 
 fn check_file(file: &str, ansi: &str) {
+    check_file_in("UTC", file, ansi);
+}
+
+fn check_file_in(zone: &str, file: &str, ansi: &str) {
     with_stack(|| {
         let (session, refused) = (
-            Session::new(&[("spark.sql.ansi.enabled", ansi)]),
+            Session::new(&[
+                ("spark.sql.ansi.enabled", ansi),
+                ("spark.sql.session.timeZone", zone),
+            ]),
             read("refused.txt"),
         );
         let mut failures = Vec::new();
@@ -120,4 +142,19 @@ fn edge_cases_in_ansi_mode() {
 #[test]
 fn edge_cases_in_legacy_mode() {
     check_file("edges-legacy.jsonl", "false");
+}
+
+#[test]
+fn finds_of_the_live_comparison_in_ansi_mode() {
+    check_file("finds-ansi.jsonl", "true");
+}
+
+#[test]
+fn finds_of_the_live_comparison_in_legacy_mode() {
+    check_file("finds-legacy.jsonl", "false");
+}
+
+#[test]
+fn finds_of_the_live_comparison_around_changes_of_the_clocks() {
+    check_file_in("America/Los_Angeles", "finds-zones.jsonl", "true");
 }

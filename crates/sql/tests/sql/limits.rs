@@ -168,3 +168,26 @@ fn short_statements_cannot_describe_huge_values() {
         }
     });
 }
+
+#[test]
+fn patterns_and_formats_are_bounded() {
+    with_stack(|| {
+        let session = Session::new(&[]);
+        for (expression, expected) in [
+            (r"repeat('a', 60) RLIKE r'^(a|a?)+\1b'", "VALUE_TOO_LARGE"),
+            ("repeat('a', 60) RLIKE '^(a|a?)+b$'", "false"),
+            ("'a' RLIKE repeat('$', 1000000)", "VALUE_TOO_LARGE"),
+            ("format_string('%999999999s', 'a')", "VALUE_TOO_LARGE"),
+            (
+                "to_json(array(DATE '2024-01-01'), map('dateFormat', repeat('-', 200)))",
+                "STATEMENT_TOO_COMPLEX",
+            ),
+        ] {
+            assert_eq!(
+                session.text(&format!("SELECT {expression}")),
+                expected,
+                "{expression}"
+            );
+        }
+    });
+}
