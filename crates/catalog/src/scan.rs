@@ -222,14 +222,14 @@ impl FileTable {
             .map_or(Ok(true), |text| text.can_split(format))?;
         let describe = |index: usize| {
             let DataFile { path, meta, .. } = &self.files[index];
-            let is_plain = Compression::of_file(path)? == Compression::None;
+            let is_plain = format.is_text() && Compression::of_file(path)? == Compression::None;
             let bytes = meta.size as usize * if is_plain { 1 } else { COMPRESSION_RATIO };
             let statistics = Statistics::new_unknown(&Schema::new(self.stored_fields()))
                 .with_num_rows(Precision::Inexact(
                     bytes.div_ceil(self.stored.max(1) * FIELD_BYTES),
                 ))
                 .with_total_byte_size(Precision::Inexact(bytes));
-            let cuts = if can_split && is_plain {
+            let cuts = if can_split && (is_plain || !format.is_text()) {
                 Cuts::anywhere(meta.size)
             } else {
                 Cuts::default()

@@ -3,6 +3,8 @@
 
 use std::sync::Arc;
 
+use chrono::{DateTime, TimeZone};
+use datafusion::arrow::array::timezone::Tz;
 use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, ListArray, MapArray, RecordBatch, RecordBatchOptions, StructArray,
     new_null_array,
@@ -22,6 +24,8 @@ pub(super) struct Conform {
     pub schema: SchemaRef,
     pub calendars: Calendars,
     pub session_zone: String,
+    /// For ORC: the zone on whose clocks a timestamp without one was read.
+    pub clocks: Option<Tz>,
 }
 
 impl Conform {
@@ -90,6 +94,22 @@ impl Conform {
             (DataType::Date32, _) if self.calendars.dates => {
                 let days = array.as_primitive::<Date32Type>();
                 cast(&days.unary::<_, Date32Type>(rebase_days), wanted)?
+            }
+            (DataType::Timestamp(_, None), _) if let Some(zone) = self.clocks => {
+                let instant = |micros| {
+                    let time = DateTime::from_timestamp_micros(micros)?.naive_utc();
+                    Some(
+                        zone.from_local_datetime(&time)
+                            .earliest()?
+                            .timestamp_micros(),
+                    )
+                };
+                let times = array.as_primitive::<TimestampMicrosecondType>();
+                let instants = times.try_unary::<_, TimestampMicrosecondType, _>(|micros| {
+                    instant(micros).ok_or("it has a timestamp that is out of range")
+                })?;
+                let instants: ArrayRef = Arc::new(instants.with_data_type(types::timestamp()));
+                self.array(&instants, wanted)?
             }
             (DataType::Timestamp(_, Some(_)), _) if self.calendars.timestamps => {
                 let micros = cast(array, &types::timestamp())?;

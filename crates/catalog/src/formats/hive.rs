@@ -37,6 +37,7 @@ impl Format {
     pub fn stored_as(format: &str, options: BTreeMap<String, String>) -> Result<Self> {
         let provider = match format.to_lowercase().as_str() {
             "parquet" => Provider::Parquet,
+            "orc" => Provider::Orc,
             "textfile" => Provider::HiveText,
             other => return Err(unsupported_format(other)),
         };
@@ -63,6 +64,9 @@ impl Format {
                         || key == "timestamp.formats" =>
                 {
                     self.options.insert(key.into(), value.clone());
+                }
+                (_, "transactional") if value.eq_ignore_ascii_case("true") => {
+                    return Err(CatalogError::Unsupported("A Hive ACID table".into()));
                 }
                 _ => {}
             }

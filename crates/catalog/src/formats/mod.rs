@@ -4,6 +4,7 @@ mod compression;
 pub(crate) mod conform;
 mod hive;
 mod julian;
+mod orc;
 mod parquet_reader;
 mod parquet_scan;
 mod parquet_writer;
@@ -39,6 +40,8 @@ pub struct Format {
 pub enum Provider {
     #[default]
     Parquet,
+    /// Only read.
+    Orc,
     Csv,
     Json,
     /// Each line is one string.
@@ -94,6 +97,7 @@ impl Format {
     pub fn new(provider: &str, options: BTreeMap<String, String>) -> Result<Self> {
         let provider = match provider.to_lowercase().as_str() {
             "parquet" => Provider::Parquet,
+            "orc" => Provider::Orc,
             "csv" => Provider::Csv,
             "json" => Provider::Json,
             "text" => Provider::Text,
@@ -117,7 +121,9 @@ impl Format {
             return Err(self.unsupported_option(key));
         }
         self.flag("mergeSchema")?;
-        parquet_writer::compression(&self)?;
+        if self.provider == Provider::Parquet {
+            parquet_writer::compression(&self)?;
+        }
         Ok(self)
     }
 
@@ -126,13 +132,14 @@ impl Format {
     }
 
     pub fn is_text(&self) -> bool {
-        self.provider != Provider::Parquet
+        !matches!(self.provider, Provider::Parquet | Provider::Orc)
     }
 
     /// The name that `USING` takes and DESCRIBE shows.
     pub fn name(&self) -> &'static str {
         match self.provider {
             Provider::Parquet => "parquet",
+            Provider::Orc => "orc",
             Provider::Csv => "csv",
             Provider::Json => "json",
             Provider::Text => "text",
@@ -183,6 +190,7 @@ impl Format {
                     parquet_writer::compression(self).map_or("", |(_, extension)| extension);
                 return format!("{codec}.parquet");
             }
+            Provider::Orc => return ".orc".into(),
             Provider::Csv => ".csv",
             Provider::Json => ".json",
             Provider::Text => ".txt",
@@ -200,11 +208,14 @@ impl Format {
         sink: impl Write + Send + 'static,
         options: WriteOptions,
     ) -> Result<Box<dyn FileWriter>> {
-        if !self.is_text() {
-            return parquet_writer::open(self, schema, Box::new(sink));
+        match self.provider {
+            Provider::Parquet => parquet_writer::open(self, schema, Box::new(sink)),
+            Provider::Orc => Err(CatalogError::Unsupported("Writing ORC".into())),
+            _ => {
+                let sink = Compression::of_format(self)?.compressor(Box::new(sink))?;
+                options.text.writer(self, options.time_zone, schema, sink)
+            }
         }
-        let sink = Compression::of_format(self)?.compressor(Box::new(sink))?;
-        options.text.writer(self, options.time_zone, schema, sink)
     }
 }
 

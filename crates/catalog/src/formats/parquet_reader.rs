@@ -37,6 +37,7 @@ fn open(reading: &Reading, part: &FilePart) -> datafusion::error::Result<Batches
     let conform = Conform {
         schema: Arc::new(part.schema.project(part.projection)?),
         calendars: Calendars::of_parquet(metadata.file_metadata()),
+        clocks: None,
         session_zone: reading.time_zone.clone(),
     };
     let (stored, wanted) = (footer.schema().fields(), conform.schema.fields());

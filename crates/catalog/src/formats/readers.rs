@@ -7,7 +7,7 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::catalog::TableProvider;
 
-use super::{Format, Reading, TextFormats, unsupported_format};
+use super::{Format, Provider, Reading, TextFormats, orc, unsupported_format};
 use crate::error::{CatalogError, Result};
 use crate::footer::Footers;
 use crate::listing::DataFile;
@@ -50,7 +50,10 @@ impl Readers {
         } else {
             let merges = format.flag("mergeSchema")? == Some(true);
             for file in files.iter().take(if merges { usize::MAX } else { 1 }) {
-                let more = self.footers.get(file)?.columns()?;
+                let more = match format.provider() {
+                    Provider::Orc => orc::columns(&file.path)?,
+                    _ => self.footers.get(file)?.columns()?,
+                };
                 columns = merge(columns, more)
                     .map_err(|reason| CatalogError::unreadable(&file.path, reason))?;
             }

@@ -22,7 +22,7 @@ use futures::{FutureExt, StreamExt, future, stream};
 use object_store::ObjectStore;
 use serde::{Deserialize, Serialize};
 
-use super::{Format, TextFormats, parquet_reader};
+use super::{Format, Provider, TextFormats, orc, parquet_reader};
 use crate::CatalogError;
 
 /// Each step blocks on the file.
@@ -97,6 +97,9 @@ impl FileOpener for RowSource {
         };
         let batches = match self.text.filter(|_| self.reading.format.is_text()) {
             Some(text) => text.read(&self.reading, part),
+            None if self.reading.format.provider() == Provider::Orc => {
+                orc::read(&self.reading, part)
+            }
             None => parquet_reader::read(&self.reading, part),
         };
         let schema = Arc::new(

@@ -164,3 +164,24 @@ fn dates_of_spark_2_keep_their_year_month_and_day() {
         assert_eq!(session.text(query), expected);
     }
 }
+
+#[test]
+fn orc_from_spark_is_read_by_name() {
+    let mut session = Session::new(&[]);
+    fs::create_dir_all(session.warehouse()).unwrap();
+    fs::write(
+        session.warehouse().join("t"),
+        include_bytes!("cases/spark.orc"),
+    )
+    .unwrap();
+    let columns = "I BIGINT, o STRUCT<B: STRING>, added INT, ts TIMESTAMP, ntz TIMESTAMP_NTZ";
+    session
+        .define(&format!(
+            "CREATE TABLE t ({columns}) STORED AS ORC LOCATION 't'"
+        ))
+        .unwrap();
+    assert_eq!(
+        session.text("SELECT i, o.b, added, string(ts), string(ntz) FROM t"),
+        "3,x,null,2024-01-02 03:04:05.123456,2024-01-02 03:04:05"
+    );
+}

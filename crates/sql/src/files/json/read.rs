@@ -126,15 +126,10 @@ impl RecordParser for Parser {
             json: &self.json,
             budget,
             fault: None,
-            is_lost: false,
         };
         for object in objects(parsed)? {
             if conversion.spend(self.columns.width).is_some() {
-                let row = rows.push();
-                conversion.fill(object, &self.columns, row);
-                if conversion.is_lost {
-                    row.fill(Datum::Null);
-                }
+                conversion.fill(object, &self.columns, rows.push());
             }
         }
         conversion.fault.map_or(Ok(()), Err)
@@ -147,8 +142,6 @@ struct Conversion<'j> {
     budget: usize,
     /// The first value that did not fit its type.
     fault: Option<Fault>,
-    /// To Spark, bad Base64 is bad syntax, which spoils the other members too.
-    is_lost: bool,
 }
 
 impl Conversion<'_> {
@@ -214,11 +207,10 @@ impl Conversion<'_> {
                 values::parse(node.source(), to).or_else(|| non_number(node.source()))
             }
             (Kind::String | Kind::Escaped, _) => match to {
-                DataType::Binary => {
-                    let bytes = BASE64_STANDARD.decode(&*node.string()).ok();
-                    self.is_lost |= bytes.is_none();
-                    bytes.map(Datum::from)
-                }
+                DataType::Binary => BASE64_STANDARD
+                    .decode(&*node.string())
+                    .ok()
+                    .map(Datum::from),
                 DataType::Date32 => {
                     let (times, text) = (&self.json.times, node.string());
                     times.parse(&text, to).or_else(|| times.parse_days(&text))

@@ -1,0 +1,233 @@
+//! Reads ORC files, stripe by stripe.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema};
+use orc_rust::compression::Decompressor;
+use orc_rust::projection::ProjectionMask;
+use orc_rust::reader::metadata::FileMetadata;
+use orc_rust::stripe::Stripe;
+use orc_rust::{ArrowReaderBuilder, TimestampPrecision};
+use prost::Message;
+
+use super::conform::{Conform, check_column};
+use super::{Batches, Calendars, FilePart, Reading};
+use crate::error::{CatalogError, Result};
+use crate::{Column, types};
+
+const PROLEPTIC_GREGORIAN: i32 = 2;
+/// Under this key Spark names the types that ORC lacks.
+const SPARK_TYPE: &str = "spark.sql.catalyst.type";
+
+/// The parts of a file's tail that `orc_rust` does not pass on.
+#[derive(Message)]
+struct Postscript {
+    #[prost(uint64, tag = "1")]
+    footer_length: u64,
+}
+
+#[derive(Message)]
+struct Footer {
+    /// Each type comes before those inside it.
+    #[prost(message, repeated, tag = "4")]
+    types: Vec<Type>,
+    #[prost(int32, tag = "11")]
+    calendar: i32,
+}
+
+#[derive(Message)]
+struct Type {
+    #[prost(message, repeated, tag = "7")]
+    attributes: Vec<Attribute>,
+}
+
+#[derive(Message)]
+struct Attribute {
+    #[prost(string, tag = "1")]
+    key: String,
+    #[prost(string, tag = "2")]
+    value: String,
+}
+
+struct OrcFile {
+    builder: ArrowReaderBuilder<File>,
+    /// With Spark's types.
+    fields: Vec<Field>,
+    is_julian: bool,
+}
+
+impl OrcFile {
+    fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
+        let file = File::open(path)?;
+        let mut magic = [0; 3];
+        if file.read_exact_at(&mut magic, 0).is_err() || magic != *b"ORC" {
+            return Err("it is no ORC file".into());
+        }
+        let builder = ArrowReaderBuilder::try_new(file.try_clone()?)?
+            .with_timestamp_precision(TimestampPrecision::Microsecond);
+        let footer = footer(&file, builder.file_metadata())?;
+        let mut types = footer.types.iter().skip(1);
+        let fields = builder
+            .schema()
+            .fields()
+            .iter()
+            .map(|field| label(field, &mut types))
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            builder,
+            fields,
+            is_julian: footer.calendar != PROLEPTIC_GREGORIAN,
+        })
+    }
+}
+
+/// `orc_rust` has found these lengths to lie within the file.
+fn footer(file: &File, metadata: &FileMetadata) -> Result<Footer, Box<dyn Error>> {
+    let mut end = file.metadata()?.len();
+    let mut before = |length: u64| {
+        end = end.saturating_sub(length);
+        let mut bytes = vec![0; length as usize];
+        file.read_exact_at(&mut bytes, end).map(|()| bytes)
+    };
+    let length = before(1)?[0];
+    let postscript = Postscript::decode(&before(length.into())?[..])?;
+    let mut plain = Vec::new();
+    Decompressor::new(
+        before(postscript.footer_length)?.into(),
+        metadata.compression(),
+        Vec::new(),
+    )
+    .read_to_end(&mut plain)?;
+    Ok(Footer::decode(&plain[..])?)
+}
+
+fn label<'a>(
+    field: &FieldRef,
+    types: &mut impl Iterator<Item = &'a Type>,
+) -> Result<Field, String> {
+    let mut attributes = types.next().into_iter().flat_map(|found| &found.attributes);
+    let named = attributes
+        .find(|attribute| attribute.key == SPARK_TYPE)
+        .map(|attribute| attribute.value.as_str());
+    let data_type = match (field.data_type(), named) {
+        (DataType::List(item), _) => types::array(label(item, types)?.data_type().clone()),
+        (DataType::Map(entry, _), _) if let DataType::Struct(pair) = entry.data_type() => {
+            types::map(
+                label(&pair[0], types)?.data_type().clone(),
+                label(&pair[1], types)?.data_type().clone(),
+            )
+        }
+        (DataType::Struct(fields), _) => DataType::Struct(
+            fields
+                .iter()
+                .map(|field| label(field, types))
+                .collect::<Result<_, _>>()?,
+        ),
+        (DataType::Timestamp(..), _) => types::timestamp(),
+        (DataType::Int64, Some("timestamp_ntz")) => types::TIMESTAMP_NTZ,
+        (DataType::Union(..), _) => {
+            return Err(format!(
+                "its column `{}` is a union, which is not supported",
+                field.name()
+            ));
+        }
+        (_, Some(name)) if name.starts_with("interval") || name.starts_with("time(") => {
+            return Err(format!(
+                "its column `{}` is {name}, which is not supported",
+                field.name()
+            ));
+        }
+        (other, _) => other.clone(),
+    };
+    Ok(Field::new(field.name(), data_type, true))
+}
+
+pub(super) fn columns(path: &Path) -> Result<Vec<Column>> {
+    let file = OrcFile::open(path).map_err(|error| CatalogError::unreadable(path, error))?;
+    Ok(file
+        .fields
+        .iter()
+        .map(|field| Column::new(field.name(), field.data_type().clone()))
+        .collect())
+}
+
+pub(super) fn read(reading: &Reading, part: FilePart) -> Result<Batches> {
+    open(reading, &part).map_err(|error| CatalogError::unreadable(part.path, error))
+}
+
+fn open(reading: &Reading, part: &FilePart) -> Result<Batches, Box<dyn Error>> {
+    let OrcFile {
+        builder,
+        fields,
+        is_julian,
+    } = OrcFile::open(part.path)?;
+    let (metadata, schema) = (
+        builder.file_metadata(),
+        Arc::new(part.schema.project(part.projection)?),
+    );
+    let root = metadata.root_data_type();
+    // Old Hive calls the columns _col0, _col1 and so on, and means their positions.
+    let is_unnamed = fields.iter().all(|field| field.name().starts_with("_col"));
+    let (mut ids, mut names) = (Vec::new(), Vec::new());
+    for (position, (field, column)) in fields.iter().zip(root.children()).enumerate() {
+        let declared = part.schema.fields().get(position).filter(|_| is_unnamed);
+        let name = declared.map_or(field.name(), |declared| declared.name());
+        if let Some(wanted) = schema
+            .fields()
+            .iter()
+            .find(|wanted| types::same_name(wanted.name(), name))
+        {
+            check_column(field, wanted.data_type())?;
+            ids.push(column.data_type().column_index());
+            names.push(name.clone());
+        }
+    }
+    let zone = match metadata.stripe_metadatas().first() {
+        Some(first) => {
+            let nothing = root.project(&ProjectionMask::roots(root, []));
+            Stripe::new(&mut File::open(part.path)?, metadata, &nothing, first)?.writer_tz()
+        }
+        None => None,
+    };
+    let zone = zone.map_or("UTC", |zone| zone.name());
+    let conform = Conform {
+        schema,
+        calendars: Calendars {
+            dates: is_julian,
+            timestamps: is_julian,
+            zone: Some(zone.into()),
+        },
+        session_zone: reading.time_zone.clone(),
+        clocks: Some(zone.parse()?),
+    };
+    let (mask, path) = (ProjectionMask::roots(root, ids), part.path.to_owned());
+    let reader = builder
+        .with_projection(mask)
+        .with_batch_size(part.batch_size)
+        .with_file_byte_range(part.range.start as usize..part.range.end as usize)
+        .build();
+    Ok(Box::new(reader.map(move |batch| {
+        let renamed = batch.and_then(|batch| {
+            let fields = names.iter().zip(batch.columns());
+            let fields: Vec<_> = fields
+                .map(|(name, column)| Field::new(name, column.data_type().clone(), true))
+                .collect();
+            let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+            RecordBatch::try_new_with_options(
+                Arc::new(Schema::new(fields)),
+                batch.columns().to_vec(),
+                &rows,
+            )
+        });
+        let batch = renamed
+            .map_err(Into::into)
+            .and_then(|batch| conform.batch(&batch));
+        batch.map_err(|error| CatalogError::unreadable(&path, error))
+    })))
+}
