@@ -4,6 +4,7 @@ mod access;
 mod beeline;
 mod clients;
 mod dialect;
+mod formats;
 mod oracle;
 mod outcome;
 mod tally;
@@ -24,6 +25,8 @@ pub enum Interop {
     Writes(writes::Writes),
     /// Compare functions, casts and clauses with Spark's, and write docs/functions.md
     Dialect(dialect::Dialect),
+    /// Compare the reading and writing of each file format with Spark's
+    Formats(formats::Formats),
     /// Compare the TPC-DS queries, on executors, with Spark's answers
     Tpcds(tpcds::Tpcds),
 }
@@ -34,6 +37,7 @@ impl Interop {
             Self::Clients(clients) => clients.run().await,
             Self::Writes(writes) => writes.run().await,
             Self::Access(access) => access.run().await,
+            Self::Formats(formats) => formats.run().await,
             Self::Dialect(dialect) => dialect.run().await,
             Self::Tpcds(tpcds) => tpcds.run().await,
         }

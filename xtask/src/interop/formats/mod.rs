@@ -23,7 +23,10 @@ const ALL_ROWS: &str = "SELECT * FROM t";
 const TYPES: &str = "SELECT typeof(struct(*)) AS types FROM t LIMIT 1";
 
 /// Each query runs in the server, and on executors with files cut into small pieces.
-const ROUTES: [&str; 2] = ["slackwater.inline.maxBytes=64m", "slackwater.inline.maxBytes=-1"];
+const ROUTES: [&str; 2] = [
+    "slackwater.inline.maxBytes=64m",
+    "slackwater.inline.maxBytes=-1",
+];
 const SMALL_SPLITS: &str = "spark.sql.files.maxPartitionBytes=4k";
 
 #[derive(clap::Args)]
@@ -57,11 +60,17 @@ impl Formats {
             servers.push(Server::start(&binary, &settings).await?);
         }
         let oracle = Oracle::open(&workspace, "formats")?;
-        let mut run = Run { oracle, servers, root, tally: Tally::default() };
+        let mut run = Run {
+            oracle,
+            servers,
+            root,
+            tally: Tally::default(),
+        };
         for case in cases.iter().filter(|case| case.name.contains(&self.filter)) {
             for table in &case.tables {
                 let outcome = run.check(case, table).await;
-                run.tally.record(format!("{}: {:.140}", case.name, table.clauses), outcome);
+                run.tally
+                    .record(format!("{}: {:.140}", case.name, table.clauses), outcome);
             }
         }
         println!("{}", run.tally);
@@ -73,7 +82,14 @@ impl Formats {
 }
 
 fn definition(table: &Table, dir: &Path) -> [String; 2] {
-    ["DROP TABLE IF EXISTS t".into(), format!("CREATE TABLE t {} LOCATION '{}'", table.clauses, dir.display())]
+    [
+        "DROP TABLE IF EXISTS t".into(),
+        format!(
+            "CREATE TABLE t {} LOCATION '{}'",
+            table.clauses,
+            dir.display()
+        ),
+    ]
 }
 
 /// What the last statement gives, or the first that fails.
@@ -93,7 +109,11 @@ impl Run<'_> {
         let dir = self.prepare(case, table).await?;
         let mut queries = vec![ALL_ROWS.to_owned()];
         queries.extend((!table.clauses.starts_with('(')).then(|| TYPES.to_owned()));
-        queries.extend(case.queries.iter().map(|query| query.replace("{dir}", &dir.to_string_lossy())));
+        queries.extend(
+            case.queries
+                .iter()
+                .map(|query| query.replace("{dir}", &dir.to_string_lossy())),
+        );
         let answers = self.ask_spark(case, table, &dir, &queries).await?;
         for server in &self.servers {
             let mut client = connect(server.address, &case.settings).await?;
@@ -114,18 +134,30 @@ impl Run<'_> {
         let Some(rows) = case.rows.as_ref().filter(|_| table.refusal.is_none()) else {
             return Ok(());
         };
-        let ours = TempDir::new_in(&self.root)?;
+        // Hadoop would not see a folder whose name starts with a dot.
+        let ours = TempDir::with_prefix_in("ours-", &self.root)?;
         let insert = [format!("INSERT INTO t {rows}")];
         let statements = [&case.settings[..], &definition(table, ours.path()), &insert].concat();
-        connect(self.servers[1].address, &statements).await?.close().await?;
-        let read = self.read_in_spark(case, table, ours.path(), &queries[..1]).await?;
+        connect(self.servers[1].address, &statements)
+            .await?
+            .close()
+            .await?;
+        let read = self
+            .read_in_spark(case, table, ours.path(), &queries[..1])
+            .await?;
         compare("Spark, reading what we wrote", &read[0], &answers[0])
     }
 
     /// The folder of the case's files, which are made only once.
     async fn prepare(&mut self, case: &Case, table: &Table) -> Result<PathBuf> {
         let mut hasher = DefaultHasher::new();
-        (&case.files, &case.writes, &case.settings, case.rows.as_ref().map(|rows| (rows, &table.clauses))).hash(&mut hasher);
+        (
+            &case.files,
+            &case.writes,
+            &case.settings,
+            case.rows.as_ref().map(|rows| (rows, &table.clauses)),
+        )
+            .hash(&mut hasher);
         let dir = self.root.join(format!("{:016x}", hasher.finish()));
         let done = dir.with_extension("done");
         if done.exists() {
@@ -140,7 +172,11 @@ impl Run<'_> {
             fs::create_dir_all(path.parent().unwrap_or(&dir))?;
             fs::write(path, bytes)?;
         }
-        let mut statements: Vec<_> = case.writes.iter().map(|write| write.replace("{dir}", &dir.to_string_lossy())).collect();
+        let mut statements: Vec<_> = case
+            .writes
+            .iter()
+            .map(|write| write.replace("{dir}", &dir.to_string_lossy()))
+            .collect();
         if let Some(rows) = &case.rows {
             statements.extend(definition(table, &dir));
             statements.push(format!("INSERT INTO t {rows}"));
@@ -148,7 +184,10 @@ impl Run<'_> {
         if !statements.is_empty() {
             // A session of its own keeps the writer's settings from the readers.
             statements.splice(0..0, case.settings.iter().cloned());
-            let client = self.oracle.session(&[format!("SET case={}", dir.display())]).await?;
+            let client = self
+                .oracle
+                .session(&[format!("SET case={}", dir.display())])
+                .await?;
             if let Outcome::Error(message) = last_outcome(client, &statements).await? {
                 bail!("Spark cannot write the files: {message}");
             }
@@ -157,9 +196,19 @@ impl Run<'_> {
         Ok(dir)
     }
 
-    async fn ask_spark(&mut self, case: &Case, table: &Table, dir: &Path, queries: &[String]) -> Result<Vec<Outcome>> {
+    async fn ask_spark(
+        &mut self,
+        case: &Case,
+        table: &Table,
+        dir: &Path,
+        queries: &[String],
+    ) -> Result<Vec<Outcome>> {
         let key = definition(table, dir);
-        if let Some(known) = queries.iter().map(|query| self.oracle.recall(&key, query).cloned()).collect() {
+        if let Some(known) = queries
+            .iter()
+            .map(|query| self.oracle.recall(&key, query).cloned())
+            .collect()
+        {
             return Ok(known);
         }
         let answers = self.read_in_spark(case, table, dir, queries).await?;
@@ -169,10 +218,19 @@ impl Run<'_> {
         Ok(answers)
     }
 
-    async fn read_in_spark(&mut self, case: &Case, table: &Table, dir: &Path, queries: &[String]) -> Result<Vec<Outcome>> {
+    async fn read_in_spark(
+        &mut self,
+        case: &Case,
+        table: &Table,
+        dir: &Path,
+        queries: &[String],
+    ) -> Result<Vec<Outcome>> {
         let mut statements = definition(table, dir).to_vec();
         // Spark does not look for partitions by itself.
-        if fs::read_dir(dir)?.flatten().any(|entry| entry.file_name().to_string_lossy().contains('=')) {
+        if fs::read_dir(dir)?
+            .flatten()
+            .any(|entry| entry.file_name().to_string_lossy().contains('='))
+        {
             statements.push("MSCK REPAIR TABLE t".into());
         }
         let client = self.oracle.session(&case.settings).await?;
@@ -191,13 +249,26 @@ impl Run<'_> {
 /// Errors may be of different classes. Of rows that differ, the first few are shown.
 fn compare(query: &str, ours: &Outcome, spark: &Outcome) -> Result<()> {
     match (ours.against(spark, Rows::Unordered, 0.0), ours, spark) {
-        (Verdict::Same, ..) | (Verdict::OtherClass | Verdict::Refused, _, Outcome::Error(_)) => Ok(()),
-        (_, Outcome::Table(a), Outcome::Table(b)) if (&a.names, &a.types) == (&b.names, &b.types) => {
-            let [ours, spark] = [a, b].map(|table| table.rows.iter().collect::<BTreeSet<_>>());
-            let only = |a: &BTreeSet<_>, b| format!("{:?}", a.difference(b).take(12).collect::<Vec<_>>());
-            let (rows, expected) = (a.rows.len(), b.rows.len());
-            bail!("{query}: {rows} rows for {expected}\n  only ours:    {}\n  only Spark's: {}", only(&ours, &spark), only(&spark, &ours))
+        (Verdict::Same, ..) | (Verdict::OtherClass | Verdict::Refused, _, Outcome::Error(_)) => {
+            Ok(())
         }
-        _ => bail!("{query}\n  ours:    {:.1000}\n  Spark's: {:.1000}", ours.to_string(), spark.to_string()),
+        (_, Outcome::Table(a), Outcome::Table(b))
+            if (&a.names, &a.types) == (&b.names, &b.types) =>
+        {
+            let [ours, spark] = [a, b].map(|table| table.rows.iter().collect::<BTreeSet<_>>());
+            let only =
+                |a: &BTreeSet<_>, b| format!("{:?}", a.difference(b).take(12).collect::<Vec<_>>());
+            let (rows, expected) = (a.rows.len(), b.rows.len());
+            bail!(
+                "{query}: {rows} rows for {expected}\n  only ours:    {}\n  only Spark's: {}",
+                only(&ours, &spark),
+                only(&spark, &ours)
+            )
+        }
+        _ => bail!(
+            "{query}\n  ours:    {:.1000}\n  Spark's: {:.1000}",
+            ours.to_string(),
+            spark.to_string()
+        ),
     }
 }
