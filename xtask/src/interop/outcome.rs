@@ -81,7 +81,7 @@ impl Outcome {
     }
 
     /// Without its subclass. Some of Spark's errors have none, or only a numbered stand-in.
-    fn class(&self) -> Option<&str> {
+    pub fn class(&self) -> Option<&str> {
         let Self::Error(message) = self else {
             return None;
         };

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 
 use super::oracle::{Oracle, connect};
 use super::outcome::{Outcome, Rows, Verdict};
@@ -98,7 +98,10 @@ impl Tpcds {
 /// Some queries' ORDER BY leaves ties, so another order passes, but is said.
 fn compare(ours: &Outcome, spark: &Outcome) -> Result<String> {
     let Outcome::Table(table) = spark else {
-        return Err(anyhow!("Spark has no answer: {spark}"));
+        // At a small scale one query divides by zero.
+        let is_same = ours.class().is_some() && ours.class() == spark.class();
+        ensure!(is_same, "\n  Spark: {spark}\n  ours:  {ours}");
+        return Ok("both fail, with the same error class".into());
     };
     let is_same = |rows| ours.against(spark, rows, TOLERANCE) == Verdict::Same;
     let count = table.rows.len();

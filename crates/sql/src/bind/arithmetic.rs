@@ -148,8 +148,10 @@ impl Binder<'_> {
                     .iter()
                     .all(|t| is_datetime(t) || t.is_string() || t.is_null()) =>
             {
-                let time =
-                    wider(&a, &b, true).ok_or_else(|| mismatch(operator, [&left, &right]))?;
+                // Legacy mode takes a string on the right for a number.
+                let time = wider(&a, &b, true)
+                    .filter(|_| self.is_ansi() || !b.is_string())
+                    .ok_or_else(|| mismatch(operator, [&left, &right]))?;
                 let operands = [self.cast(left, &time)?, self.cast(right, &time)?];
                 let span = (operands[0].data_type == Date32).then_some((Unit::Day, Unit::Day));
                 Ok(Value {

@@ -47,6 +47,9 @@ impl Binder<'_> {
                     Attribute::new("", self.expr(left)?),
                     Attribute::new("", self.expr(right)?),
                 ];
+                for array in &arrays {
+                    array.value.item_type(name)?;
+                }
                 let pairs = self.arrays_zip(arrays)?;
                 self.transform(name, pairs, lambda, Self::field_values)
             }
