@@ -1,7 +1,6 @@
 //! What a Parquet file's footer says about its columns, remembered between queries.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs::File;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
@@ -22,6 +21,7 @@ use crate::error::{CatalogError, Result};
 use crate::formats::Calendars;
 use crate::formats::conform::{check_column, fields_differ};
 use crate::listing::DataFile;
+use crate::open_listed;
 use crate::{Column, types};
 
 const CACHE_BYTES: usize = 64 << 20;
@@ -87,7 +87,7 @@ impl CacheValue for Footer {
 
 impl Footer {
     fn read(file: &DataFile) -> datafusion::error::Result<Self> {
-        let metadata = ParquetMetaDataReader::new().parse_and_finish(&File::open(&file.path)?)?;
+        let metadata = ParquetMetaDataReader::new().parse_and_finish(&open_listed(&file.path)?)?;
         let header = metadata.file_metadata();
         let schema = Arc::new(parquet_to_arrow_schema(
             header.schema_descr(),

@@ -13,6 +13,7 @@ mod formats;
 mod listing;
 mod locations;
 mod model;
+mod open;
 mod ownership;
 mod partition;
 mod partitions;
@@ -36,6 +37,7 @@ pub use model::{
     Column, Counted, Database, DropBehavior, IfExists, IfMissing, Length, NewDatabase, NewTable,
     NewView, Ownership, Table, TableKind, TableName, View,
 };
+pub use open::open_listed;
 pub use partition::{PartitionSpec, partition_name};
 pub use scan::{ReadOptions, StringLayout};
 pub use write::{NewFile, PendingWrite, WriteMode};

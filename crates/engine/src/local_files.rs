@@ -20,7 +20,7 @@ use object_store::{
     CopyOptions, Error, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload,
     ObjectMeta, ObjectStore, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
 };
-use rustix::fs::{CWD, Mode, OFlags, openat};
+use slackwater_catalog::open_listed;
 
 /// A long range comes in pieces of this many bytes.
 const PIECE: u64 = 8 << 20;
@@ -34,23 +34,8 @@ impl LocalFiles {
     }
 }
 
-/// A listed path holds no link. One that has appeared since may lead out of the allowed folders.
 fn open(location: &Path) -> io::Result<File> {
-    let flags = OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let (folders, name) = location
-        .as_ref()
-        .rsplit_once('/')
-        .unwrap_or(("", location.as_ref()));
-    let mut folder = openat(CWD, "/", flags | OFlags::PATH, Mode::empty())?;
-    for part in folders.split_terminator('/') {
-        folder = openat(
-            &folder,
-            part,
-            flags | OFlags::PATH | OFlags::DIRECTORY,
-            Mode::empty(),
-        )?;
-    }
-    Ok(openat(&folder, name, flags | OFlags::NONBLOCK, Mode::empty())?.into())
+    open_listed(format!("/{location}").as_ref())
 }
 
 fn read(file: &File, range: &Range<u64>) -> io::Result<Bytes> {

@@ -19,6 +19,7 @@ use prost::Message;
 use super::conform::{Conform, check_column};
 use super::{Batches, Calendars, FilePart, Reading};
 use crate::error::{CatalogError, Result};
+use crate::open_listed;
 use crate::{Column, types};
 
 const PROLEPTIC_GREGORIAN: i32 = 2;
@@ -64,7 +65,7 @@ struct OrcFile {
 
 impl OrcFile {
     fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
-        let file = File::open(path)?;
+        let file = open_listed(path)?;
         let mut magic = [0; 3];
         if file.read_exact_at(&mut magic, 0).is_err() || magic != *b"ORC" {
             return Err("it is no ORC file".into());
@@ -191,7 +192,7 @@ fn open(reading: &Reading, part: &FilePart) -> Result<Batches, Box<dyn Error>> {
     let zone = match metadata.stripe_metadatas().first() {
         Some(first) => {
             let nothing = root.project(&ProjectionMask::roots(root, []));
-            Stripe::new(&mut File::open(part.path)?, metadata, &nothing, first)?.writer_tz()
+            Stripe::new(&mut open_listed(part.path)?, metadata, &nothing, first)?.writer_tz()
         }
         None => None,
     };

@@ -1,6 +1,5 @@
 //! Reads the Parquet files whose values or nested names must be converted. It skips no row group.
 
-use std::fs::File;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::TimeUnit;
@@ -14,6 +13,7 @@ use super::conform::Conform;
 use super::{Batches, Calendars, FilePart, Reading};
 use crate::error::{CatalogError, Result};
 use crate::footer::row_group_start;
+use crate::open_listed;
 use crate::types;
 
 pub(super) fn read(reading: &Reading, part: FilePart) -> Result<Batches> {
@@ -21,7 +21,7 @@ pub(super) fn read(reading: &Reading, part: FilePart) -> Result<Batches> {
 }
 
 fn open(reading: &Reading, part: &FilePart) -> datafusion::error::Result<Batches> {
-    let file = File::open(part.path)?;
+    let file = open_listed(part.path)?;
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let mut footer = ArrowReaderMetadata::load(&file, options.clone())?;
     let metadata = Arc::clone(footer.metadata());

@@ -149,3 +149,17 @@ fn private_folders_stay_private_inside_an_allowed_one() {
         Err(CatalogError::LocationNotAllowed(_))
     ));
 }
+
+#[test]
+fn a_link_that_appears_after_the_listing_is_not_followed() {
+    let dir = tempfile::tempdir().unwrap();
+    let root = dir.path().canonicalize().unwrap();
+    std::fs::write(root.join("file"), "").unwrap();
+    std::os::unix::fs::symlink(root.join("file"), root.join("link")).unwrap();
+    std::os::unix::fs::symlink(&root, root.join("folder")).unwrap();
+    let opens = |path| slackwater_catalog::open_listed(&root.join(path)).is_ok();
+    assert_eq!(
+        ["file", "link", "folder/file"].map(opens),
+        [true, false, false]
+    );
+}

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE};
 use memchr::{memchr_iter, memchr2, memmem};
+use slackwater_catalog::open_listed;
 use slackwater_catalog::{CatalogError, Compression};
 
 use super::Result;
@@ -131,7 +132,7 @@ impl Input {
     pub fn open(path: &Path, range: Range<u64>, layout: &Layout) -> Result<Self> {
         let compression = Compression::of_file(path)?;
         let open = || {
-            let mut file = File::open(path)?;
+            let mut file = open_listed(path)?;
             let size = file.metadata()?.len();
             let start = line_start(&file, range.start, range.end)?;
             let end = match range.end {
@@ -207,7 +208,7 @@ impl Input {
     /// An error about the text at a place that [`records`](Self::records) gave.
     pub fn error(&self, place: usize, reason: impl Display) -> CatalogError {
         // Only now are the lines of other tasks worth counting.
-        let earlier = File::open(&self.path).map_or(0, |file| {
+        let earlier = open_listed(&self.path).map_or(0, |file| {
             let lines = BufReader::new(file.take(self.start)).split(b'\n');
             lines.map_while(io::Result::ok).count()
         });
