@@ -161,7 +161,7 @@ mod tests {
                 .is_none()
         );
         assert!(told.contains("the most for one user"));
-        assert!(workers.turn_of("bob", drop).now_or_never().is_some());
+        assert!(workers.turn_of("bob", drop).await.is_some());
     }
 
     #[tokio::test]
