@@ -113,10 +113,6 @@ impl Engine {
         self.profile.id
     }
 
-    pub fn name(&self) -> &str {
-        &self.profile.name
-    }
-
     /// The path of its queue.
     pub fn queue(&self) -> &str {
         &self.profile.tenant.queue

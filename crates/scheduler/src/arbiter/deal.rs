@@ -154,18 +154,18 @@ impl<'a> Deal<'a> {
         let Party::Engine(id, age) = party else {
             return None;
         };
+        let hand = self.hands.get(id)?;
+        if hand.grant.slots == hand.member.claim.slots {
+            return None;
+        }
         let has_memory = self.has_memory_for(*id, *age);
         let hand = self.hands.get_mut(id)?;
         let Member {
             tenant,
             queue,
             container,
-            claim,
             ..
         } = hand.member;
-        if hand.grant.slots == claim.slots {
-            return None;
-        }
         hand.grant.holdup = (!has_memory).then_some(Holdup::Memory);
         if has_memory && hand.grant.slots == hand.grant.executors * tenant.slots {
             hand.grant.holdup = self

@@ -17,6 +17,20 @@ fn up_to(executors: &str) -> Settings {
     .expect("valid settings")
 }
 
+fn endless(engine: usize) -> Client {
+    Client {
+        tasks: 10_000,
+        ..big(engine, "default")
+    }
+}
+
+fn once(engine: usize) -> Client {
+    Client {
+        pause_ms: 1_000_000,
+        ..dashboard(engine, "default")
+    }
+}
+
 const TWO_QUEUES: [(&str, &str); 5] = [
     ("root.queues", "etl,bi"),
     ("root.etl.capacity", "25"),
@@ -58,10 +72,6 @@ fn a_short_query_waits_for_no_other_users_long_one() {
 #[test]
 fn more_queries_or_engines_win_a_user_no_more() {
     let mut machine = Machine::new(queues(2, 24, &[]), 24);
-    let endless = |engine| Client {
-        tasks: 10_000,
-        ..big(engine, "default")
-    };
     for user in ["ann", "bob", "bob", "bob"] {
         let engine = machine.add_engine(user, "default", up_to("2"));
         machine.add_client(endless(engine));
@@ -79,10 +89,6 @@ fn borrowed_capacity_returns_and_no_work_is_lost() {
     let mut machine = Machine::new(queues(8, 8, &TWO_QUEUES), 24);
     let etl = machine.add_engine("ann", "etl", up_to("8"));
     let bi = machine.add_engine("bob", "bi", up_to("8"));
-    let endless = |engine| Client {
-        tasks: 10_000,
-        ..big(engine, "default")
-    };
     machine.add_client(endless(etl));
     machine.run(10.0);
     assert_eq!(machine.executors(etl), 8);
@@ -103,10 +109,6 @@ fn borrowed_capacity_returns_and_no_work_is_lost() {
 fn an_idle_executor_makes_way_at_once() {
     let mut machine = Machine::new(queues(2, 2, &[]), 24);
     let [ann, bob] = ["ann", "bob"].map(|user| machine.add_engine(user, "default", up_to("2")));
-    let once = |engine| Client {
-        pause_ms: 1_000_000,
-        ..dashboard(engine, "default")
-    };
     machine.add_client(once(ann));
     machine.run(0.1);
     assert_eq!(machine.executors(ann), 2);
@@ -125,10 +127,7 @@ fn a_paused_task_is_killed_only_for_its_memory() {
         machine.engines[ann].executor_memory = held;
         machine.add_client(big(ann, "default"));
         machine.run(1.0);
-        machine.add_client(Client {
-            pause_ms: 1_000_000,
-            ..dashboard(bob, "default")
-        });
+        machine.add_client(once(bob));
         machine.run(5.0);
         assert_eq!(machine.engines[ann].stopped_tasks, u32::from(killed));
         assert!(

@@ -1,6 +1,6 @@
 //! Finding a new session its engine, and making its settings count there or saying why not.
 
-use slackwater_config::{Config, Origin, ShareLevel, keys};
+use slackwater_config::{Config, ShareLevel, keys};
 use slackwater_hive::{Error, Result};
 
 use super::key::EngineKey;
@@ -12,14 +12,15 @@ use crate::error;
 impl Engines {
     /// `config` is the session's. The lines are about settings that have no effect.
     pub async fn attach(&self, config: &Config, who: &Identity) -> Result<(Lease, Vec<String>)> {
-        let mut config = config.clone();
-        let mut lines = Vec::from_iter(self.check_share_level(&mut config, who)?);
+        let (mut config, of_user) = (config.clone(), self.defaults.for_user(&who.user));
+        let mut lines = Vec::from_iter(check_share_level(&mut config, &of_user, who)?);
         let (key, config) = (EngineKey::of_session(&config, who)?, &config);
-        let is_asked = |name: &str, origin: &Origin| {
-            origin.is_session() && is_engine_key(name) && !EngineKey::is_made_of(name)
-        };
-        let asked = config.filtered(|name, entry| is_asked(name, &entry.origin));
-        let (defaults, closed) = (self.defaults_of(&key, who), closed_to(&key, config, who));
+        let asked =
+            config.filtered(|name, entry| entry.origin.is_session() && describes_engine(name));
+        let (defaults, closed) = (
+            self.defaults_of(&key, &of_user),
+            closed_to(&key, config, who),
+        );
         let wanted = if closed.is_some() {
             defaults.clone()
         } else {
@@ -39,7 +40,7 @@ impl Engines {
             || table.queue_in(&wanted),
             |live| live.engine.queue().to_owned(),
         );
-        self.check_submit(&queue, &key, &defaults, who)?;
+        self.check_submit(&queue, &key, &of_user, &defaults, who)?;
         let live = match existing {
             Some(live) => live,
             None => {
@@ -61,33 +62,12 @@ impl Engines {
         Ok((lease, lines))
     }
 
-    /// A shared engine is charged to its group or to the server, so whoever could pick one would
-    /// have those limits on top of their own.
-    fn check_share_level(&self, config: &mut Config, who: &Identity) -> Result<Option<String>> {
-        let (level, defaults) = (&keys::SHARE_LEVEL, self.defaults.for_user(&who.user));
-        let asked = config.get(level);
-        if asked == defaults.get(level)
-            || asked == ShareLevel::Connection
-            || closed_to(&EngineKey::of_session(config, who)?, config, who).is_none()
-        {
-            return Ok(None);
-        }
-        let line = format!(
-            "{} has no effect: only administrators and those in {} may choose a shared engine",
-            config.describe(level.setting()),
-            keys::ENGINE_MODIFY_ACL.name()
-        );
-        config.reset(level.name(), &defaults);
-        Ok(Some(line))
-    }
-
     /// A user's own lines describe a shared engine only if they are also what put the user on it.
-    fn defaults_of(&self, key: &EngineKey, who: &Identity) -> Config {
-        let own = self.defaults.for_user(&who.user);
+    fn defaults_of(&self, key: &EngineKey, of_user: &Config) -> Config {
         let picks = |config: &Config| config.filtered(|name, _| EngineKey::is_made_of(name));
-        match key.is_shared() && picks(&own) == picks(&self.defaults.config) {
+        match key.is_shared() && picks(of_user) == picks(&self.defaults.config) {
             true => self.defaults.for_user(&key.owner),
-            false => own,
+            false => of_user.clone(),
         }
     }
 
@@ -100,8 +80,7 @@ impl Engines {
         wanted: &Config,
         keys: &Config,
     ) -> bool {
-        let is_fixed =
-            |name: &&str| is_engine_key(name) && !is_live_key(name) && !EngineKey::is_made_of(name);
+        let is_fixed = |name: &&str| describes_engine(name) && !is_live_key(name);
         let differs = |name: &str| match wanted.lookup(name) {
             _ if name == keys::QUEUE.name() => !self.has(live, name, &table.queue_in(wanted)),
             Some(value) => !self.has(live, name, value),
@@ -135,13 +114,14 @@ impl Engines {
         &self,
         queue: &str,
         key: &EngineKey,
+        of_user: &Config,
         defaults: &Config,
         who: &Identity,
     ) -> Result<()> {
         let queues = self.host.queues();
         let queue = queues.find(queue).map_err(refusal)?;
         let is_assigned = key.is_shared()
-            && self.defaults.for_user(&who.user).get(&keys::SHARE_LEVEL) == key.level
+            && of_user.get(&keys::SHARE_LEVEL) == key.level
             && queues.find(&defaults.get(&keys::QUEUE)) == Ok(queue);
         match queues.check_submit(queue, &who.user, &who.groups) {
             Err(slackwater_scheduler::Rejection::NotAdmitted { .. }) if is_assigned => Ok(()),
@@ -159,9 +139,7 @@ impl Engines {
         closed: Option<String>,
     ) -> Vec<String> {
         let own = config.entries().filter(|(name, entry)| {
-            is_engine_key(name)
-                && !EngineKey::is_made_of(name)
-                && self.defaults.config.entry(name) != Some(entry)
+            describes_engine(name) && self.defaults.config.entry(name) != Some(entry)
         });
         let lines = own.filter_map(|(name, entry)| {
             let why = if name == keys::QUEUE.name() && table.queue_in(config) != entry.value {
@@ -184,6 +162,35 @@ impl Engines {
         });
         lines.collect()
     }
+}
+
+/// A shared engine is charged to its group or to the server, so whoever could pick one would
+/// have those limits on top of their own.
+fn check_share_level(
+    config: &mut Config,
+    of_user: &Config,
+    who: &Identity,
+) -> Result<Option<String>> {
+    let level = &keys::SHARE_LEVEL;
+    let asked = config.get(level);
+    if asked == of_user.get(level)
+        || asked == ShareLevel::Connection
+        || closed_to(&EngineKey::of_session(config, who)?, config, who).is_none()
+    {
+        return Ok(None);
+    }
+    let line = format!(
+        "{} has no effect: only administrators and those in {} may choose a shared engine",
+        config.describe(level.setting()),
+        keys::ENGINE_MODIFY_ACL.name()
+    );
+    config.reset(level.name(), of_user);
+    Ok(Some(line))
+}
+
+/// Whether `name` is a setting of an engine, other than those that choose one.
+fn describes_engine(name: &str) -> bool {
+    is_engine_key(name) && !EngineKey::is_made_of(name)
 }
 
 fn refusal(cause: impl Into<anyhow::Error>) -> Error {
